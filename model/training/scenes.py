@@ -1,0 +1,156 @@
+"""Training examples: sounds placed in noise, as a microphone would deliver them.
+
+They are mixed as mel power, where a microphone or an equaliser is just a gain for each band.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from ..architecture import BACKGROUND
+from ..frontend import Floats, band_edges_hz
+from ..preset import Preset
+from .corpus import Corpus, Piece
+
+AUDIBLE = 10 ** (-20 / 10)  # a frame this far below a clip's loudest still carries its label
+
+
+@dataclass(frozen=True)
+class Batch:
+    mel: Floats  # [examples, context + frames, mels]; the context only feeds normalisation
+    heard: Floats  # [examples, strides, labels]: 1 where a label sounds within a stride
+    before: np.ndarray  # [examples]: whose frames fill the pooling window's past, or -1 for zeros
+
+
+class Scenes:
+    def __init__(self, corpus: Corpus, pieces: list[Piece], preset: Preset, random: Generator):
+        self.random, self.corpus, self.pieces = random, corpus, pieces
+        self.mixtures = preset.training.mixtures
+        self.stride = preset.network.stride_frames
+        self.context = preset.network.context_frames
+        self.frames = preset.network.pooled_frames * self.stride
+        self.length = self.context + self.frames
+        edges = band_edges_hz(preset.front_end)
+        self.centres_hz, self.white = edges[1:-1], (edges[2:] - edges[:-2]) / (2 * edges[-1])
+        self.shapes = np.cos(np.outer(np.arange(1, 7), np.linspace(0, np.pi, len(self.white))))
+        self.noises = [piece for piece in pieces if piece.label == BACKGROUND]
+        self.odds = _odds(pieces, preset.data.label_weights)
+        self.noise_odds = _odds(self.noises, {})
+
+    def batch(self, size: int) -> Batch:
+        """The first examples are always noise alone, to serve as the others' past."""
+        random, quiet = self.random, max(1, size // 16)
+        mel = np.empty((size, self.length, len(self.white)), np.float32)
+        heard = np.zeros((size, self.frames // self.stride, len(self.corpus.labels)), np.float32)
+        before = np.empty(size, np.int64)
+        for row in range(size):
+            if row < quiet:
+                mel[row], before[row] = self._microphone(self._noise()), row
+                continue
+            onset = None if random.random() < 0.45 else self._onset()
+            sound = self._sound(onset, heard[row])
+            if random.random() < self.mixtures:
+                other = onset if random.random() < 0.6 else self._onset()
+                sound += self._sound(other, heard[row]) * self._power(-8, 8)
+            clean = random.random() < 0.2
+            noise = self._noise() * (self._power(-80, -40) if clean else self._power(-42, -10))
+            if clean and random.random() < 0.6:
+                noise[:] = 0
+            mel[row] = self._microphone(sound + noise)
+            if onset is None:
+                before[row] = row
+            elif random.random() < 0.25:  # the stream begins here
+                mel[row, : self.context], before[row] = 0, -1
+            else:
+                before[row] = random.integers(quiet if random.random() < 0.85 else size)
+        return Batch(mel, heard, before)
+
+    def _power(self, low_db: float, high_db: float) -> float:
+        return float(10 ** (self.random.uniform(low_db, high_db) / 10))
+
+    def _onset(self) -> int:
+        return self.context + int(self.frames * 0.4 * self.random.random() ** 2)
+
+    def _draw(self, pieces: list[Piece], odds: np.ndarray) -> tuple[str, Floats]:
+        """A random variant, stretched in time and shifted in frequency a little, peaking at 1."""
+        random = self.random
+        piece = pieces[int(np.searchsorted(odds, random.random()))]
+        mel = piece.variant(random.random())
+        if random.random() < 0.5:
+            mel = mel[np.arange(0, len(mel), 1.25 ** random.uniform(-1, 1)).astype(int)]
+        if random.random() < 0.3:
+            bands = np.arange(mel.shape[1]) + random.choice([-2, -1, 1, 2])
+            mel = mel.take(bands, axis=1, mode="clip")
+        mel = mel * self._equaliser(3.0)
+        return piece.label, mel / (mel.sum(axis=1).max() + 1e-20)
+
+    def _equaliser(self, spread_db: float) -> Floats:
+        curve_db = self.random.normal(0, spread_db / np.sqrt(np.arange(1, 7))) @ self.shapes
+        return (10 ** (curve_db * self.random.random() / 10)).astype(np.float32)
+
+    def _steady(self, mel: Floats) -> Floats:
+        """A noise's frames, less its fades, going on for a whole example."""
+        level = mel.sum(axis=1)
+        body = mel[level >= np.median(level) / 8]
+        body = body[1:-1] if len(body) > 2 else body
+        return body.take(np.arange(self.length) + self.random.integers(len(body)), 0, mode="wrap")
+
+    def _noise(self) -> Floats:
+        noise = self._steady(self._draw(self.noises, self.noise_odds)[1])
+        return noise / (noise.sum(axis=1).mean() + 1e-20)
+
+    def _sound(self, onset: int | None, heard: Floats) -> Floats:
+        """A sound that begins at frame `onset`, or is under way. It is marked in `heard`."""
+        random = self.random
+        label, mel = self._draw(self.pieces, self.odds)
+        if label == BACKGROUND:  # a machine that runs, starts or stops
+            placed = self._steady(mel)
+            placed[: onset or 0] = 0
+            if random.random() < 0.2:
+                placed[random.integers(self.context, self.length) :] = 0
+            return placed
+        audible = np.flatnonzero(mel.sum(axis=1) >= AUDIBLE * mel.sum(axis=1).max())
+        if onset is None:
+            shift = (
+                self.context + random.integers(self.frames * 3 // 4 + 1) - random.choice(audible)
+            )
+            period = len(mel) + (random.integers(self.frames) if len(mel) < self.frames else 0)
+            mel = np.pad(mel, ((0, period - len(mel)), (0, 0)))
+            placed = mel.take(np.arange(self.length) - shift, axis=0, mode="wrap")
+        else:
+            anchor = audible[0] if random.random() < 0.6 else random.choice(audible)
+            mel = mel[max(0, anchor - random.integers(2, 12)) :][: self.length - onset]
+            placed = np.pad(mel, ((onset, self.length - onset - len(mel)), (0, 0)))
+        level = placed[self.context :].sum(axis=1).reshape(-1, self.stride).max(axis=1)
+        heard[level >= AUDIBLE / 2, self.corpus.labels.index(label)] = 1
+        return placed
+
+    def _microphone(self, mel: Floats) -> Floats:
+        random = self.random
+        if random.random() < 0.45:
+            mel = mel * self.corpus.microphones[random.integers(len(self.corpus.microphones))]
+        if random.random() < 0.15:  # a codec, whose noise follows the signal
+            mel = mel + mel.sum(axis=1, keepdims=True) * self.white * self._power(-42, -30)
+        if random.random() < 0.2:  # a camera's 8 kHz, or some other low rate
+            cut_hz = 3800 if random.random() < 0.75 else random.uniform(3400, 7500)
+            mel = mel * 10 ** (-np.clip((self.centres_hz - cut_hz) / 60, 0, 12))
+        return mel * self._power(-45, -10)
+
+
+def _odds(pieces: list[Piece], label_weights: dict[str, float]) -> np.ndarray:
+    """Cumulative odds that balance the labels, and within a label its collections."""
+    sizes = Counter((piece.label, piece.collection) for piece in pieces)
+    totals: dict[str, float] = Counter()
+    for label, _, weight in {(piece.label, piece.collection, piece.weight) for piece in pieces}:
+        totals[label] += weight
+    odds = np.cumsum(
+        [
+            label_weights.get(piece.label, 1)
+            * piece.weight
+            / (totals[piece.label] * sizes[piece.label, piece.collection])
+            for piece in pieces
+        ]
+    )
+    return odds / odds[-1]
