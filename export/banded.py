@@ -1,0 +1,49 @@
+"""A masked layer as a few small dense products, so that the mask's zeros cost nothing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .graph import END, Builder
+
+Mask = NDArray[np.bool_]
+
+# What one more product costs to set up, in multiply-adds, and the nodes computed side by side.
+PRODUCT_OVERHEAD = 20_000
+VECTOR_NODES = 16
+
+
+def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
+    """The cheapest split of the nodes, taken in the order of where their bands begin."""
+    begins = mask & ~np.roll(mask, 1, axis=0)  # a band may wrap round the last feature
+    order = np.lexsort((mask.sum(axis=0), begins.argmax(axis=0)))
+    best = np.zeros(len(order) + 1)
+    first = np.zeros(len(order) + 1, int)
+    for end in range(1, len(order) + 1):
+        features = np.logical_or.accumulate(mask[:, order[:end][::-1]], axis=1).sum(axis=0)[::-1]
+        vectors = np.ceil((end - np.arange(end)) / VECTOR_NODES)
+        costs = best[:end] + PRODUCT_OVERHEAD + features * window_frames * vectors * VECTOR_NODES
+        first[end], best[end] = costs.argmin(), costs.min()
+    groups, end = [], len(order)
+    while end:
+        groups.append(order[first[end] : end])
+        end = first[end]
+    return groups[::-1]
+
+
+def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, stride: int) -> str:
+    """Eq. 4's sum: [sources, frames, 1, features] in, [sources, strides, nodes] out."""
+    size = len(weights)
+    taps = [builder.slice(frames, 1, u, u + 1 - size or END, stride) for u in range(size)]
+    windows = builder.concat(taps, 2)
+    groups = node_groups(mask, size)
+    products = []
+    for nodes in groups:
+        seen = mask[:, nodes].any(axis=1)
+        seen[0] |= not seen.any()  # nodes with no input still need something to multiply
+        runs = np.flatnonzero(np.diff(seen, prepend=False, append=False)).reshape(-1, 2)
+        band = builder.concat([builder.slice(windows, 3, low, high) for low, high in runs], 3)
+        matrix = weights[:, seen][:, :, nodes].reshape(-1, len(nodes))
+        products.append(builder.op("MatMul", builder.op("Reshape", band, [0, 0, -1]), matrix))
+    return builder.op(
+        "Gather", builder.concat(products, 2), np.argsort(np.concatenate(groups)), axis=2
+    )

@@ -1,0 +1,147 @@
+"""Writes a network out as a streaming graph. Every state's size is derived from its layer."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..model import network as net
+from ..model.architecture import Architecture
+from ..model.checkpoint import Checkpoint
+from .banded import masked_sum
+from .graph import Builder, empty_model, float_value
+from .modelfile import NEXT, Description, Model
+
+DEFAULT_THRESHOLD = 0.5
+
+
+def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
+    network, front_end = checkpoint.network.eval(), checkpoint.preset.front_end
+    architecture = network.architecture
+    proto = empty_model()
+    builder = Builder(proto.graph)
+    with torch.no_grad():
+        image = _normalised(builder, architecture, front_end.mels)
+        hidden = _layers(builder, image, network)
+        _head(builder, hidden, network)
+    states = builder.states.items()
+    proto.graph.input.append(float_value("mel", ["sources", "frames", front_end.mels]))
+    proto.graph.input.extend(float_value(state, ["sources", *shape]) for state, shape in states)
+    proto.graph.output.extend(
+        [
+            float_value("scores", ["sources", "strides", len(checkpoint.labels)]),
+            float_value("embedding", ["sources", "strides", network.output.in_features]),
+            *(float_value(NEXT + state, ["sources", *shape]) for state, shape in states),
+        ]
+    )
+    description = Description(
+        labels=checkpoint.labels,
+        thresholds=dict.fromkeys(checkpoint.labels, DEFAULT_THRESHOLD) | checkpoint.thresholds,
+        front_end=front_end,
+        output=architecture.output,
+        stride_frames=architecture.stride_frames,
+        pooled_strides=architecture.pooled_frames,
+        ring_frames=architecture.context_frames + architecture.segment_frames,
+    )
+    return Model(name, description, proto)
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.detach().cpu().numpy()
+
+
+def _normalised(builder: Builder, architecture: Architecture, mels: int) -> str:
+    """`Network.normalise`, as [sources, 2, frames, mels]."""
+    op = builder.op
+    power = op("Relu", op("Sub", op("Unsqueeze", "mel", [1]), net.ROUNDING_POWER))
+    root = op("Sqrt", op("Sqrt", power))
+    level = op("Sqrt", op("Sqrt", op("ReduceSum", power, [3])))
+    levels = builder.after_past(level, "levels", [1, architecture.peak_frames - 1, 1], 2)
+    roots = builder.after_past(root, "bands", [1, architecture.mean_frames - 1, mels], 2)
+    peak = op(
+        "Max", op("MaxPool", levels, kernel_shape=[architecture.peak_frames, 1]), net.MIN_PEAK
+    )
+    mean = op("AveragePool", roots, kernel_shape=[architecture.mean_frames, 1])
+    relative, usual = (op("Log", op("Add", op("Div", x, peak), net.FLOOR)) for x in (root, mean))
+    contrast = op("Mul", op("Sub", relative, usual), net.CONTRAST_SCALE)
+    return builder.concat([op("Add", relative, net.LEVEL_OFFSET), contrast], 1)
+
+
+def _folded(block: net.Block) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and the bias of each node, once batch norm is folded in."""
+    bias, norm = block.layer.bias, block.norm
+    if norm is None or norm.running_mean is None or norm.running_var is None:
+        return np.ones(len(bias), np.float32), _array(bias)
+    gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
+    return _array(gain), _array(norm.bias - norm.running_mean * gain)
+
+
+def _activated(builder: Builder, value: str, activation: nn.Module, *shape: int) -> str:
+    if isinstance(activation, nn.PReLU):
+        return builder.op("PRelu", value, _array(activation.weight).reshape(-1, *shape))
+    return builder.op("Relu", value)
+
+
+def _layers(builder: Builder, value: str, network: net.Network) -> str:
+    """The conditional layers; the result is [sources, strides, features].
+
+    Shared layers work on an image [sources, channels, frames, bands], the others on vectors.
+    """
+    op = builder.op
+
+    def as_vectors(image: str, order: tuple[int, ...] = (0, 2, 3, 1)) -> str:
+        return op("Reshape", op("Transpose", image, perm=order), [0, 0, -1])
+
+    is_image = network.architecture.layers[0].mask == "bands"
+    if not is_image:
+        value = as_vectors(value, (0, 2, 1, 3))
+    for number, block in enumerate(network.blocks, 1):
+        assert isinstance(block, net.Block)
+        layer, spec, state = block.layer, block.layer.spec, f"layer{number}"
+        gain, bias = _folded(block)
+        if spec.shared:
+            if not is_image:
+                split = op("Reshape", value, [0, 0, layer.bands, layer.channels])
+                value = op("Transpose", split, perm=[0, 3, 1, 2])
+            weights = _array(layer.weight) * gain[:, None, None, None]
+            if spec.residual:  # a residual link is one more weight, on the newest frame
+                weights[:, :, -1, spec.bandwidth // 2] += np.eye(spec.nodes)
+            frames = builder.after_past(
+                value, state, [layer.channels, spec.past_frames, layer.bands], 2
+            )
+            strides = [spec.stride, spec.bandwidth - spec.overlap]
+            pads = [0, spec.bandwidth // 2] * 2
+            summed = op("Conv", frames, weights, bias, strides=strides, pads=pads)
+            value = _activated(builder, summed, block.activation, 1, 1)
+        else:
+            value = as_vectors(value) if is_image else value
+            frames = builder.after_past(value, state, [spec.past_frames, layer.features], 1)
+            weights, mask = _array(layer.masked_weights()) * gain, _array(layer.mask)
+            summed = masked_sum(builder, op("Unsqueeze", frames, [2]), weights, mask, spec.stride)
+            summed = op("Add", summed, bias)
+            summed = op("Add", summed, value) if spec.residual else summed
+            value = _activated(builder, summed, block.activation)
+        is_image = spec.shared
+    return as_vectors(value) if is_image else value
+
+
+def _linear(builder: Builder, value: str, layer: nn.Linear) -> str:
+    return builder.op(
+        "Add", builder.op("MatMul", value, _array(layer.weight).T), _array(layer.bias)
+    )
+
+
+def _head(builder: Builder, hidden: str, network: net.Network) -> None:
+    op, architecture = builder.op, network.architecture
+    frames = builder.after_past(hidden, "pool", [architecture.extra_frames, network.features], 1)
+    image = op("Unsqueeze", frames, [1])
+    pools = {"mean": "AveragePool", "max": "MaxPool"}
+    window = [architecture.pooled_frames, 1]
+    pooled = [op(pools[kind], image, kernel_shape=window) for kind in architecture.pooling]
+    value = op("Squeeze", builder.concat(pooled, 3), [1])
+    for module in network.dense:
+        if isinstance(module, nn.Linear):
+            value = _linear(builder, value, module)
+        else:
+            value = _activated(builder, value, module)
+    logits = _linear(builder, op("Identity", value, name="embedding"), network.output)
+    op(architecture.output.capitalize(), logits, name="scores")

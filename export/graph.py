@@ -1,0 +1,69 @@
+"""A small builder for ONNX graphs that keep their past as explicit state."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from .modelfile import NEXT
+
+OPSET, IR_VERSION = 18, 9
+END = np.iinfo(np.int64).max
+
+Operand = str | float | Sequence[int] | np.ndarray
+
+
+def float_value(name: str, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, list(shape))
+
+
+class Builder:
+    """Appends to `graph`. The names that it makes up begin with `prefix`."""
+
+    def __init__(self, graph: onnx.GraphProto, prefix: str = "") -> None:
+        self.graph, self.prefix = graph, prefix
+        self.states: dict[str, list[int]] = {}
+
+    def constant(self, value: Operand, name: str = "") -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value)
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        name = name or f"{self.prefix}c{len(self.graph.initializer)}"
+        self.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def op(self, kind: str, *inputs: Operand, name: str = "", **attributes: Any) -> str:
+        name = name or f"{self.prefix}{kind.lower()}{len(self.graph.node)}"
+        operands = [self.constant(value) for value in inputs]
+        self.graph.node.append(helper.make_node(kind, operands, [name], name, **attributes))
+        return name
+
+    def slice(
+        self, value: str, axis: int, start: int, end: int = END, step: int = 1, name: str = ""
+    ) -> str:
+        return self.op("Slice", value, [start], [end], [axis], [step], name=name)
+
+    def concat(self, values: Sequence[str], axis: int) -> str:
+        return self.op("Concat", *values, axis=axis) if len(values) > 1 else values[0]
+
+    def after_past(self, frames: str, state: str, shape: list[int], axis: int) -> str:
+        """`frames` behind the earlier ones in `state`, which has `shape` for each source."""
+        count = shape[axis - 1]
+        if count == 0:
+            return frames
+        self.states[state] = shape
+        joined = self.concat([state, frames], axis)
+        self.slice(joined, axis, -count, name=NEXT + state)
+        return joined
+
+
+def empty_model() -> onnx.ModelProto:
+    return helper.make_model(
+        helper.make_graph([], "mclnn", [], []),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="mclnn",
+    )

@@ -1,0 +1,108 @@
+"""The ONNX file that is the whole model. docs/format.md describes it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import onnx
+from google.protobuf.message import DecodeError
+from pydantic import Field, model_validator
+
+from ..model.errors import MclnnError, UsageError
+from ..model.frontend import FrontEnd
+from ..model.schema import Schema, parse
+
+FORMAT_VERSION = 1
+METADATA_KEY = "mclnn"
+MAX_BYTES = 512 << 20
+PRETRAINED = Path(__file__).resolve().parent.parent / "model" / "pretrained"
+NEXT = "next_"  # the output `next_x` is the next step's input `x`
+
+
+class Description(Schema):
+    version: int = FORMAT_VERSION
+    labels: list[str] = Field(min_length=1)
+    thresholds: dict[str, float]
+    front_end: FrontEnd
+    output: Literal["sigmoid", "softmax"]
+    stride_frames: int = Field(ge=1, le=1_000)
+    pooled_strides: int = Field(ge=1, le=10_000)
+    ring_frames: int = Field(ge=1, le=100_000)  # q: all the mel frames behind one decision
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sorted(self.thresholds) != sorted(self.labels):
+            raise ValueError("each label needs one threshold")
+        return self
+
+    @property
+    def stride_samples(self) -> int:
+        return self.stride_frames * self.front_end.hop_samples
+
+    @property
+    def stride_seconds(self) -> float:
+        return self.stride_samples / self.front_end.rate
+
+
+def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
+    """A free axis reads 0."""
+    return tuple(axis.dim_value for axis in value.type.tensor_type.shape.dim)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    description: Description
+    proto: onnx.ModelProto
+
+    @property
+    def state_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each state's shape for one source."""
+        return {value.name: shape_of(value)[1:] for value in self.proto.graph.input[1:]}
+
+    @property
+    def embedding_size(self) -> int:
+        return shape_of(self.proto.graph.output[1])[-1]
+
+    def to_bytes(self) -> bytes:
+        onnx.helper.set_model_props(self.proto, {METADATA_KEY: self.description.model_dump_json()})
+        return self.proto.SerializeToString()
+
+
+def model_path(name: str) -> Path:
+    """The file of a shipped model, or `name` itself."""
+    shipped = {path.stem: path for path in PRETRAINED.glob("*.onnx")}
+    path = shipped.get(name, Path(name).expanduser())
+    if not path.is_file():
+        names = ", ".join(sorted(shipped))
+        raise UsageError(f"there is no model '{name}'; give an ONNX file, or one of: {names}")
+    return path
+
+
+def load_model(name: str = "default") -> Model:
+    path = model_path(name)
+    if path.stat().st_size > MAX_BYTES:
+        raise MclnnError(f"{path} is larger than the limit for a model, {MAX_BYTES >> 20} MB")
+    try:
+        proto = onnx.load_model_from_string(path.read_bytes())
+        values = json.loads({item.key: item.value for item in proto.metadata_props}[METADATA_KEY])
+        newer = values["version"] > FORMAT_VERSION
+    except (DecodeError, KeyError, TypeError, ValueError) as error:
+        raise MclnnError(
+            f"{path} is not a model from mclnn-export or mclnn-teach"
+            + ("; turn a checkpoint into one with mclnn-export" if path.suffix == ".pt" else "")
+        ) from error
+    if newer:
+        raise MclnnError(f"{path} was written by a newer mclnn; upgrade to read it")
+    description = parse(Description, values, path)
+    graph = proto.graph
+    names = [value.name for value in (*graph.input[:1], *graph.output[:2])]
+    if (
+        names != ["mel", "scores", "embedding"]
+        or shape_of(graph.input[0])[-1:] != (description.front_end.mels,)
+        or shape_of(graph.output[0])[-1:] != (len(description.labels),)
+        or any(map(onnx.external_data_helper.uses_external_data, graph.initializer))
+    ):
+        raise MclnnError(f"{path} is damaged: its graph does not match its description")
+    return Model(Path(name).name, description, proto)
