@@ -1,0 +1,1 @@
+"""Where messages go. No output may stall listening."""

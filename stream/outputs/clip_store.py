@@ -1,0 +1,60 @@
+"""The folder of clips, kept within its quota."""
+
+import io
+import os
+import re
+import secrets
+import time
+from collections import deque
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from ...model.errors import MclnnError, UsageError
+from ...model.files import PARTIAL_SUFFIX, atomic_write
+from ...model.frontend import Floats
+
+# Only files whose names match this are ours to remove.
+OUR_NAME = re.compile(r"\d{8}T\d{6}Z_[\w-]*_mclnn-[0-9a-f]{6}\.flac")
+STALE_SECONDS = 60  # a younger partial file may belong to another listener
+
+
+def _name_part(text: str) -> str:
+    return re.sub(r"[^\w-]+", "-", text).encode()[-80:].decode(errors="ignore").strip("-")
+
+
+class ClipStore:
+    def __init__(self, folder: Path, quota_bytes: float) -> None:
+        self._folder, self._quota = folder.absolute(), quota_bytes
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if not os.access(folder, os.W_OK):
+                raise UsageError(f"cannot keep clips in {folder}: it may not be written to")
+            for partial in folder.glob(f".*{PARTIAL_SUFFIX}"):
+                if time.time() - partial.stat().st_mtime > STALE_SECONDS:
+                    partial.unlink(missing_ok=True)
+            ours = [path for path in self._folder.iterdir() if OUR_NAME.fullmatch(path.name)]
+            self._clips = deque((path, path.lstat().st_size) for path in sorted(ours))
+        except OSError as error:
+            raise UsageError(f"cannot keep clips in {folder}: {error.strerror}") from error
+        self._bytes = sum(size for _, size in self._clips)
+
+    def save(self, samples: Floats, rate: int, began: datetime, source: str, label: str) -> Path:
+        encoded = io.BytesIO()
+        soundfile.write(encoded, np.clip(samples - samples.mean(), -1, 1), rate, format="FLAC")
+        data = encoded.getvalue()
+        if len(data) > self._quota:
+            raise MclnnError("a clip is larger than the whole quota; raise quota_mb")
+        parts = f"{began:%Y%m%dT%H%M%S}Z_{_name_part(source)}_{_name_part(label)}"
+        path = self._folder / f"{parts}_mclnn-{secrets.token_hex(3)}.flac"
+        with atomic_write(path) as file:
+            file.write(data)
+        self._clips.append((path, len(data)))
+        self._bytes += len(data)
+        while self._bytes > self._quota:
+            oldest, size = self._clips.popleft()
+            self._bytes -= size
+            oldest.unlink(missing_ok=True)
+        return path

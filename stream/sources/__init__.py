@@ -1,0 +1,1 @@
+"""Where audio comes from. Threads, processes and sockets stay in here."""

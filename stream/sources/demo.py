@@ -1,0 +1,72 @@
+"""A few synthesised sounds, played at their natural pace."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.random import Generator
+
+from ...model import synthetic
+from ...model.frontend import Floats
+from .base import Block, Input
+
+RATE = 16_000
+BLOCK_SAMPLES = 800
+PAUSE_SECONDS = 4.0
+
+
+def _time(seconds: float) -> np.ndarray:
+    return np.arange(round(seconds * RATE)) / RATE
+
+
+def siren(_: Generator) -> np.ndarray:
+    t = _time(4)
+    hz = 1000 - 350 * np.cos(2 * np.pi * 0.6 * t)
+    return synthetic.harmonics(np.cumsum(hz) / RATE, np.array([1, 0.15, 0.3, 0.05, 0.1]))
+
+
+def knocks(random: Generator) -> np.ndarray:
+    t = _time(0.19)
+    modes = sum(np.sin(2 * np.pi * hz * t) * np.exp(-hz / 6 * t) for hz in (110, 190, 310, 520))
+    tap = np.convolve(random.standard_normal(len(t)), np.hanning(12), "same") * np.exp(-120 * t)
+    return np.concatenate([(modes + 0.5 * tap) * random.uniform(0.7, 1) for _ in range(5)])
+
+
+def alarm(_: Generator) -> np.ndarray:
+    t = _time(3)
+    beeping = (t % 0.125 < 0.065) & (t % 1 < 0.5)
+    return synthetic.harmonics(2048 * t, np.array([1, 0.4, 0.3])) * beeping
+
+
+def tune(random: Generator) -> np.ndarray:
+    return synthetic.music(random, 4 * RATE, RATE)
+
+
+SOUNDS: dict[str, Callable[[Generator], np.ndarray]] = {
+    "door_wood_knock": knocks,
+    "siren": siren,
+    "clock_alarm": alarm,
+    "music": tune,
+}
+
+
+def demo_audio() -> Floats:
+    random = np.random.default_rng(0)
+    room = synthetic.reverberation(random, RATE)
+    parts = [np.zeros(RATE)]
+    for make in SOUNDS.values():
+        sound = synthetic.in_room(make(random).astype(np.float32), room, 0.3)
+        parts += [0.3 * sound / np.abs(sound).max(), np.zeros(int(PAUSE_SECONDS * RATE))]
+    audio = np.concatenate(parts)
+    return (audio + 5e-4 * synthetic.coloured_noise(random, len(audio), RATE)).astype(np.float32)
+
+
+class Demo(Input):
+    name = "demo"
+    lossy = True
+
+    def blocks(self) -> Iterator[Block]:
+        audio, began = demo_audio(), time.monotonic()
+        for end in range(BLOCK_SAMPLES, len(audio), BLOCK_SAMPLES):
+            time.sleep(max(0, began + end / RATE - time.monotonic()))
+            yield Block(audio[end - BLOCK_SAMPLES : end], RATE)
