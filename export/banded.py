@@ -38,7 +38,7 @@ def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, s
     groups = node_groups(mask, size)
     products = []
     for nodes in groups:
-        seen = mask[:, nodes].any(axis=1)
+        seen = np.logical_or.reduce(mask[:, nodes], axis=1)
         seen[0] |= not seen.any()  # nodes with no input still need something to multiply
         runs = np.flatnonzero(np.diff(seen, prepend=False, append=False)).reshape(-1, 2)
         band = builder.concat([builder.slice(windows, 3, low, high) for low, high in runs], 3)

@@ -9,6 +9,7 @@ from ..model.architecture import Architecture
 from ..model.checkpoint import Checkpoint
 from .banded import masked_sum
 from .graph import Builder, empty_model, float_value
+from .lessons import Embeddings, Memory, store
 from .modelfile import NEXT, Description, Model
 
 DEFAULT_THRESHOLD = 0.5
@@ -33,6 +34,9 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
             *(float_value(NEXT + state, ["sources", *shape]) for state, shape in states),
         ]
     )
+    if known := checkpoint.known:
+        embeddings = Embeddings.pack(_array(known["embeddings"]), _array(known["labels"]))
+        store(proto, Memory(embeddings, {}))
     description = Description(
         labels=checkpoint.labels,
         thresholds=dict.fromkeys(checkpoint.labels, DEFAULT_THRESHOLD) | checkpoint.thresholds,

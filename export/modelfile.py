@@ -29,6 +29,8 @@ class Description(Schema):
     stride_frames: int = Field(ge=1, le=1_000)
     pooled_strides: int = Field(ge=1, le=10_000)
     ring_frames: int = Field(ge=1, le=100_000)  # q: all the mel frames behind one decision
+    taught: dict[str, list[str]] = {}  # by mclnn-teach, each with the labels that it replaces
+    added: list[str] = []  # the taught labels that were not built in
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

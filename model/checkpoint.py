@@ -21,6 +21,7 @@ class Checkpoint:
     labels: list[str]
     network: Network
     thresholds: dict[str, float] = field(default_factory=dict)
+    known: dict[str, torch.Tensor] = field(default_factory=dict)  # embeddings, and their labels
     training: dict[str, Any] = field(default_factory=dict)  # what a run needs to resume
 
     @classmethod
@@ -34,6 +35,7 @@ class Checkpoint:
             "labels": self.labels,
             "weights": self.network.state_dict(),
             "thresholds": self.thresholds,
+            "known": self.known,
             "training": self.training,
         }
         with atomic_write(path) as file:
@@ -49,6 +51,7 @@ class Checkpoint:
                 loaded = cls.untrained(parse(Preset, content["preset"], path), content["labels"])
                 loaded.network.load_state_dict(content["weights"])
                 loaded.thresholds, loaded.training = content["thresholds"], content["training"]
+                loaded.known = content.get("known", {})
             except MclnnError:
                 raise
             except Exception as error:  # a damaged file fails in too many ways to list

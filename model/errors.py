@@ -2,6 +2,8 @@
 
 import argparse
 import importlib.util
+import io
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -49,8 +51,21 @@ def complain(program: str, message: object) -> None:
     print(f"{program}: {printable(' '.join(str(message).split()))}", file=sys.stderr, flush=True)
 
 
+class Complaints(logging.Handler):
+    def __init__(self, program: str) -> None:
+        super().__init__()
+        self._program = program
+
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(self._program, record.getMessage())
+
+
 def run_command(program: str, command: Callable[[], int | None]) -> int:
-    """Runs a command and gives its exit status."""
+    """Runs a command, with its warnings on standard error, and gives its exit status."""
+    log = logging.getLogger("mclnn")
+    log.handlers, log.propagate = [Complaints(program)], False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         return command() or 0
     except KeyboardInterrupt:

@@ -100,8 +100,8 @@ class Network(nn.Module):
         """One embedding for each whole pooling window of the last layer's frames."""
         pools = {"mean": sliding_mean, "max": sliding_max}
         size = self.architecture.pooled_frames
-        pooled = [pools[kind](hidden, size) for kind in self.architecture.pooling]
-        return self.dense(torch.cat(pooled, dim=2))
+        pooled = torch.cat([pools[kind](hidden, size) for kind in self.architecture.pooling], dim=2)
+        return self.dense(pooled.flatten(0, 1)).unflatten(0, pooled.shape[:2])  # PReLU wants rows
 
     def classify(self, embedding: Tensor) -> Tensor:
         return self.output(embedding * self.dropout(torch.ones_like(embedding[:, :1])))

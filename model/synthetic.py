@@ -41,7 +41,7 @@ def harmonics(phase: np.ndarray, amplitudes: np.ndarray) -> Floats:
 def steady_noise(random: Generator, length: int, rate: int) -> Floats:
     """What a room holds when nothing happens: hiss, mains hum, a fan, a fridge, a whine."""
     time = np.arange(length) / rate
-    noise = coloured_noise(random, length, rate)
+    noise: np.ndarray = coloured_noise(random, length, rate)
     if random.random() < 0.3:  # blades, or the swell of a draught
         beat = np.sin(2 * np.pi * np.exp(random.uniform(np.log(0.1), np.log(30))) * time)
         noise = noise * (1 + random.uniform(0.03, 0.25) * beat)

@@ -1,14 +1,12 @@
 """mclnn-listen"""
 
 import argparse
-import io
-import logging
 import signal
 import sys
 from pathlib import Path
 
 from ..export.modelfile import load_model
-from ..model.errors import UsageError, complain, run_command
+from ..model.errors import UsageError, run_command
 from .arguments import PROGRAM, parse_arguments, settings_in
 from .outputs.hub import Hub
 from .outputs.lines import Lines
@@ -18,11 +16,6 @@ from .settings import Settings, Source, load_settings
 from .sources.plan import Planned, plan
 
 LOCAL_CONFIG = Path("config.toml")
-
-
-class Complaints(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        complain(PROGRAM, record.getMessage())
 
 
 def listen(argv: list[str] | None) -> int:
@@ -118,8 +111,4 @@ def _add_terminal(hub: Hub, session: Session, arguments: argparse.Namespace, con
 
 
 def main(argv: list[str] | None = None) -> int:
-    log = logging.getLogger("mclnn")
-    log.handlers, log.propagate = [Complaints()], False
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     return run_command(PROGRAM, lambda: listen(argv))

@@ -46,16 +46,18 @@ def _given(rule: LabelRule) -> dict[str, float]:
 
 
 def _known(name: str, labels: list[str]) -> str:
-    """The label meant by `name`, which may differ in letter case, or have spaces for `_`."""
-    if name in labels:
-        return name
-    alike = [label for label in labels if _plain(label) == _plain(name)]
-    if len(alike) != 1:
+    if (label := find_label(name, labels)) is None:
         raise UsageError(
             f"the settings name the label '{name}', which the model lacks; "
             + suggestion(name, labels)
         )
-    return alike[0]
+    return label
+
+
+def find_label(name: str, labels: list[str]) -> str | None:
+    """The label meant by `name`, which may differ in letter case, or have spaces for `_`."""
+    alike = [name] if name in labels else [one for one in labels if _plain(one) == _plain(name)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def _plain(label: str) -> str:

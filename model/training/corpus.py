@@ -195,7 +195,7 @@ def _cached_variants(
     for index in range(1, count):
         speed = MAX_SPEED_CHANGE ** random.triangular(-1, 0, 1)
         changed = soxr.resample(samples, round(rate * speed, -2), rate)
-        changed = np.pad(changed, (random.integers(front_end.hop_samples), 1))
+        changed = np.pad(changed, (int(random.integers(front_end.hop_samples)), 1))
         if index % 3 != 2:
             measured = rooms and random.random() < 0.6
             response = (

@@ -29,16 +29,21 @@ def masked_in_places(inputs: Tensor) -> Tensor:
 
 def predict(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
     """Logits and their targets, both [examples, strides, labels]."""
+    embeddings, targets = embed(network, batch)
+    return network.classify(embeddings), targets
+
+
+def embed(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Embeddings [examples, strides, features], and the targets that go with them."""
     device, architecture = network.output.weight.device, network.architecture
     mel, heard, before = (
         torch.as_tensor(array, device=device) for array in (batch.mel, batch.heard, batch.before)
     )
     inputs = network.normalise(mel)[:, architecture.context_frames :]
     hidden = network.blocks(masked_in_places(inputs) if network.training else inputs)
-    logits = network.classify(network.embed(with_past(hidden, before)))
     targets = sliding_max(with_past(heard, before), architecture.pooled_frames)
     targets[..., -1] = (targets.sum(2) == 0).float()  # the last label is the background
-    return logits, targets
+    return network.embed(with_past(hidden, before)), targets
 
 
 def loss(logits: Tensor, targets: Tensor, output: str) -> Tensor:

@@ -19,12 +19,13 @@ from ..network import Network
 from ..preset import Preset
 from . import calibration
 from .corpus import Corpus, Piece
-from .objective import loss, predict
+from .objective import embed, loss, predict
 from .optimiser import optimisers
 from .scenes import Scenes
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 VALID_BATCHES = 60
+KNOWN_SOUNDS = 2_400  # each takes a byte a feature in the exported file
 REPORTS = 8  # how often a run reports its validation accuracy
 
 
@@ -77,17 +78,36 @@ class Run:
 
     def complete(self) -> Path:
         settings, pieces, best = self.preset.training, self.corpus.pieces, self.folder / "best.pt"
-        self._train([piece for piece in pieces if not piece.valid], 0, settings.epochs)
+        training = [piece for piece in pieces if not piece.valid]
+        self._train(training, 0, settings.epochs)
         if self.state["epoch"] == settings.epochs:
             self.state["calibration"] = self._calibration()
-            self._finish(self.folder / "validated.pt" if settings.final_epochs else best)
+            self._finish(training, self.folder / "validated.pt" if settings.final_epochs else best)
         if settings.final_epochs:
             self._train(pieces, settings.epochs, settings.final_epochs)
-            self._finish(best)
+            self._finish(pieces, best)
         return best
 
-    def _finish(self, path: Path) -> None:
-        calibration.calibrated(self.checkpoint, **self.state["calibration"]).save(path)
+    def _finish(self, pieces: list[Piece], path: Path) -> None:
+        finished = calibration.calibrated(self.checkpoint, **self.state["calibration"])
+        finished.known = self._known_sounds(pieces)
+        finished.save(path)
+
+    def _known_sounds(self, pieces: list[Piece]) -> dict[str, torch.Tensor]:
+        """Embeddings of what the network knows, which a taught sound must be told from."""
+        random, settings = np.random.default_rng(0), self.preset.training
+        scenes = Scenes(self.corpus, pieces, self.preset, random)
+        embeddings, labels = [], []
+        for _ in range(min(KNOWN_SOUNDS // settings.batch_size + 1, settings.batches_per_epoch)):
+            with torch.no_grad():
+                every, targets = embed(self.network.eval(), scenes.batch(settings.batch_size))
+            moments = range(len(every)), random.integers(every.shape[1], size=len(every))
+            embeddings.append(every[moments])
+            labels.append(targets[moments].argmax(1))
+        return {
+            "embeddings": torch.cat(embeddings)[:KNOWN_SOUNDS].cpu(),
+            "labels": torch.cat(labels)[:KNOWN_SOUNDS].cpu(),
+        }
 
     def _train(self, pieces: list[Piece], first: int, epochs: int) -> None:
         settings, batches = self.preset.training, self.preset.training.batches_per_epoch

@@ -3,7 +3,7 @@
 They are mixed as mel power, where a microphone or an equaliser is just a gain for each band.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -117,7 +117,7 @@ class Scenes:
                 self.context + random.integers(self.frames * 3 // 4 + 1) - random.choice(audible)
             )
             period = len(mel) + (random.integers(self.frames) if len(mel) < self.frames else 0)
-            mel = np.pad(mel, ((0, period - len(mel)), (0, 0)))
+            mel = np.pad(mel, ((0, int(period) - len(mel)), (0, 0)))
             placed = mel.take(np.arange(self.length) - shift, axis=0, mode="wrap")
         else:
             anchor = audible[0] if random.random() < 0.6 else random.choice(audible)
@@ -127,7 +127,7 @@ class Scenes:
         heard[level >= AUDIBLE / 2, self.corpus.labels.index(label)] = 1
         return placed
 
-    def _microphone(self, mel: Floats) -> Floats:
+    def _microphone(self, mel: np.ndarray) -> Floats:
         random = self.random
         if random.random() < 0.45:
             mel = mel * self.corpus.microphones[random.integers(len(self.corpus.microphones))]
@@ -142,7 +142,7 @@ class Scenes:
 def _odds(pieces: list[Piece], label_weights: dict[str, float]) -> np.ndarray:
     """Cumulative odds that balance the labels, and within a label its collections."""
     sizes = Counter((piece.label, piece.collection) for piece in pieces)
-    totals: dict[str, float] = Counter()
+    totals: dict[str, float] = defaultdict(float)
     for label, _, weight in {(piece.label, piece.collection, piece.weight) for piece in pieces}:
         totals[label] += weight
     odds = np.cumsum(

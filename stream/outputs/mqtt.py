@@ -65,7 +65,7 @@ class Mqtt(QueuedOutput[Publication | None]):
         client.loop_start()
 
     def _initial_state(self) -> dict[str, str]:
-        state = {}
+        state: dict[str, str] = {}
         for source, labels in self._session.live_labels().items():
             state |= self._topics.discovery(source, labels)
             state |= {self._topics.sound(source, label): "OFF" for label in labels}

@@ -1,0 +1,96 @@
+"""Plays examples to a model at other speeds, levels and rooms, and keeps its embeddings."""
+
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+
+from ...export.lessons import ROOM
+from ...export.modelfile import Model
+from ...model import synthetic
+from ...model.frontend import Floats, mel_power
+from ..engine import HostEngine
+from .examples import levels_db
+
+VARIANTS = 14  # of each example; fewer where there are many
+MOST_VARIANTS = 140
+MOMENTS = 4  # embeddings kept of each variant
+SPEED_CHANGE = 1.12
+FIRST_SECONDS, LINGER_SECONDS = 0.5, 1.2  # it is to be known from then on, until this long after
+STEP_STRIDES = 64
+
+
+class Rehearsed(NamedTuple):
+    embeddings: Floats
+    tags: np.ndarray
+    scores: Floats  # the built-in ones, at the same moments
+
+
+class Stage:
+    def __init__(self, base: Model) -> None:
+        self._description, self._engine = base.description, HostEngine(base, 1)
+        self.rate = base.description.front_end.rate
+
+    def hear(self, samples: np.ndarray) -> tuple[Floats, Floats]:
+        """Scores and embeddings [strides, ...] of one stream, from its beginning."""
+        description = self._description
+        padded = np.pad(samples, (0, -len(samples) % description.stride_samples))
+        size = STEP_STRIDES * description.stride_frames
+        mel = mel_power(padded, description.front_end)[None]
+        self._engine.reset(0)
+        steps = [self._engine.step([0], mel[:, i : i + size]) for i in range(0, mel.shape[1], size)]
+        scores, embeddings = (
+            np.concatenate(parts, axis=1)[0] for parts in zip(*steps, strict=True)
+        )
+        return scores, embeddings
+
+    def rehearse(
+        self, examples: list[Floats], room: Floats | None, *, steady: bool, seed: int
+    ) -> Rehearsed:
+        """Tags are the examples' numbers. `steady` examples are backgrounds, which never end."""
+        random, description = np.random.default_rng(seed), self._description
+        variants = max(2, min(VARIANTS, MOST_VARIANTS // len(examples)))
+        lead = description.pooled_strides * description.stride_samples
+        embeddings, scores, tags = [], [], []
+        for number, example in enumerate(examples):
+            for variant in range(variants):
+                sound = self._changed(example, random) if variant else example
+                # A sound may also be there from the start, as in a clip.
+                before = lead if variant % 4 else 0
+                after = 0 if steady else round(LINGER_SECONDS * self.rate)
+                scene = np.pad(sound / _peak(sound, self.rate), (before, after))
+                noise_db = random.uniform(-45, -20 if steady else -12) if variant else -60
+                scene += self._noise(room, len(scene), random) * 10 ** (noise_db / 20)
+                scored, heard = self.hear(scene * synthetic.gain(random, -45, -10))
+                onset = before // description.stride_samples
+                first = min(onset + FIRST_SECONDS / description.stride_seconds, len(heard) - 1)
+                places = (np.arange(MOMENTS) + random.random(MOMENTS)) / MOMENTS
+                moments = (first + places * (len(heard) - first)).astype(int).tolist()
+                tags += [number] * MOMENTS
+                if onset and not steady:
+                    moments.append(random.integers(onset))
+                    tags.append(ROOM)
+                embeddings.append(heard[moments])
+                scores.append(scored[moments])
+        return Rehearsed(np.concatenate(embeddings), np.array(tags), np.concatenate(scores))
+
+    def _changed(self, example: Floats, random: Generator) -> Floats:
+        speed = SPEED_CHANGE ** random.triangular(-1, 0, 1)
+        sound = soxr.resample(np.pad(example, (0, 8)), round(self.rate * speed, -2), self.rate)
+        sound[1:] -= random.uniform(-0.6, 0.6) * sound[:-1]  # a duller or a brighter microphone
+        if random.random() < 0.6:
+            response = synthetic.reverberation(random, self.rate)
+            wet = synthetic.in_room(sound, response, synthetic.gain(random, -16, 3))
+            sound = wet[: len(sound) + len(response) // 3]
+        return sound
+
+    def _noise(self, room: Floats | None, length: int, random: Generator) -> Floats:
+        """The user's own room half the time, where there is a recording of it."""
+        if room is None or not room.any() or random.random() < 0.5:
+            room = synthetic.steady_noise(random, 2 * self.rate, self.rate)
+        return np.resize(np.roll(synthetic.unit_power(room), random.integers(len(room))), length)
+
+
+def _peak(samples: Floats, rate: int) -> float:
+    return float(10 ** (levels_db(samples, rate).max() / 20))

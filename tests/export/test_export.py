@@ -1,0 +1,91 @@
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mclnn.export.fixed import fixed_graph
+from mclnn.export.modelfile import load_model
+from mclnn.model.errors import MclnnError
+from mclnn.model.frontend import mel_power
+from mclnn.model.synthetic import trial_signal
+from mclnn.stream.engine import HostEngine
+from tests.model.networks import PRESETS, torch, untrained
+from tests.rigs.commands import refused, run
+from tests.rigs.cost import multiply_adds
+
+# These have float kernels for CUDA at opset 18, by ONNX Runtime's docs/OperatorKernels.md.
+CUDA_OPERATORS = {
+    *("Add", "AveragePool", "Concat", "Conv", "Div", "Gather", "Greater", "Identity", "Log"),
+    *("MatMul", "Max", "MaxPool", "Mul", "PRelu", "ReduceSum", "Relu", "Reshape", "Sigmoid"),
+    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Where"),
+}
+
+
+@cache
+def exported(name):
+    from mclnn.export.convert import convert
+
+    checkpoint = untrained(name)
+    return checkpoint.network, convert(checkpoint)
+
+
+@pytest.mark.parametrize("name", PRESETS)
+@given(cuts=st.sets(st.integers(1, 129), max_size=6), sources=st.integers(1, 3))
+def test_any_steps_for_any_number_of_sources_give_torchs_scores(name, cuts, sources):
+    network, model = exported(name)
+    description = model.description
+    clips = [
+        trial_signal(seed, 130 * description.stride_samples, 16_000) for seed in range(sources)
+    ]
+    mel = np.stack([mel_power(clip, description.front_end) for clip in clips])
+    engine, rows = HostEngine(model, sources), list(range(sources))
+    steps = np.split(mel, [cut * description.stride_frames for cut in sorted(cuts)], axis=1)
+    scores = np.concatenate([engine.step(rows, step)[0] for step in steps], axis=1)
+    with torch.no_grad():
+        np.testing.assert_allclose(scores, network.scores(torch.from_numpy(mel)), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
+    model = exported(name)[1]
+    for proto in (model.proto, fixed_graph(model, 3, 2)):
+        onnx.checker.check_model(proto, full_check=True)
+        assert {node.op_type for node in proto.graph.node} <= CUDA_OPERATORS
+
+
+def test_the_graph_skips_most_of_the_masks_zeros():
+    dense = 31 * (120 * 300 + 300 * 200)
+    assert multiply_adds(exported("paper")[1]) < dense / 4
+
+
+def test_the_command_writes_a_file_that_describes_itself():
+    checkpoint = untrained("mixed")
+    checkpoint.thresholds = {"a": 0.7}
+    checkpoint.save(Path("best.pt"))
+    assert "of torch" in run("export", "best.pt", "-o", "new/my.onnx").stdout
+    description = load_model("new/my.onnx").description
+    assert description.labels == ["a", "b", "background"]
+    assert description.thresholds["a"] == 0.7
+    assert description.front_end == checkpoint.preset.front_end
+
+
+def test_a_graph_that_differs_from_torch_is_refused():
+    from mclnn.export.verify import verify
+
+    other = untrained("mixed").network
+    other.output.bias.data += 0.01
+    with pytest.raises(MclnnError, match="differ from the checkpoint's"):
+        verify(exported("mixed")[1], other)
+
+
+def test_a_failed_export_leaves_the_old_file():
+    checkpoint = untrained("mixed")
+    checkpoint.network.output.bias.data[0] = float("nan")
+    checkpoint.save(Path("best.pt"))
+    Path("my.onnx").write_text("old")
+    assert "nothing was written" in refused("export", "best.pt", "-o", "my.onnx", status=1)
+    assert Path("my.onnx").read_text() == "old"

@@ -1,0 +1,50 @@
+"""Test sounds that need no data set."""
+
+import io
+
+import numpy as np
+import soundfile
+
+from mclnn.stream.sources import demo
+
+RATE = 16_000
+RAW = ("--raw", f"s16le:{RATE}:1")
+
+
+def hiss(seconds, level=1e-3, seed=0):
+    return np.random.default_rng(seed).normal(0, level, round(seconds * RATE)).astype(np.float32)
+
+
+def sound(label, before=1.0, after=1.0, repeats=1):
+    """One of the demo's sounds, in faint hiss."""
+    samples = np.tile(demo.SOUNDS[label](np.random.default_rng(0)), repeats)
+    padding = (round(before * RATE), round(after * RATE))
+    samples = np.pad(0.3 * samples / np.abs(samples).max(), padding).astype(np.float32)
+    return samples + hiss(len(samples) / RATE)
+
+
+def doorbell(seed):
+    """Two struck notes, a little different each time."""
+    random, time = np.random.default_rng(seed), np.arange(round(0.7 * RATE)) / RATE
+    notes = [
+        sum(np.sin(2 * np.pi * hz * k * time) * np.exp(-3 * k * time) / k for k in (1, 2.76, 5.4))
+        * random.uniform(0.1, 0.2)
+        for hz in np.array([880, 698]) * random.uniform(0.995, 1.005)
+    ]
+    return np.concatenate(notes).astype(np.float32)
+
+
+def pcm(samples):
+    return (np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
+
+
+def wav(samples, rate=RATE, subtype="PCM_16"):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, subtype, format="WAV")
+    return buffer.getvalue()
+
+
+def save(path, samples, rate=RATE, subtype=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, subtype)
+    return path

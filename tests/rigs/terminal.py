@@ -1,0 +1,51 @@
+"""A real terminal, in a tmux server of its own."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+
+from . import needs
+from .commands import until
+
+
+class Terminal:
+    def __init__(self, width=80, height=24, environment=os.environ):
+        self._folder = tempfile.TemporaryDirectory(prefix="mclnn")
+        self._environment = {**environment, "LC_ALL": "C.UTF-8", "PS1": "$ "}
+        self._environment["PATH"] = f"{needs.BIN}{os.pathsep}{os.environ['PATH']}"
+        self._environment.pop("NO_COLOR", None)
+        self._tmux("new-session", "-d", "-x", width, "-y", height, "sh")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._tmux("kill-server")
+        self._folder.cleanup()
+
+    def _tmux(self, *arguments):
+        command = [needs.program("tmux"), "-f", os.devnull, "-S", f"{self._folder.name}/socket"]
+        command += map(str, arguments)
+        return subprocess.check_output(command, env=self._environment, encoding="utf-8")
+
+    def enter(self, *words):
+        self.press(shlex.join(map(str, words)), "Enter")
+
+    def press(self, *keys):
+        self._tmux("send-keys", *keys)
+
+    def screen(self, colours=False):
+        return self._tmux("capture-pane", "-p", *["-e", "-N"] * colours)
+
+    def expect(self, *texts, seconds=40):
+        """Waits until all of `texts` are on the screen together, and gives the screen."""
+
+        def shown():
+            screen = self.screen()
+            return all(text in screen for text in texts) and screen
+
+        return until(shown, seconds, self.screen)
+
+    def is_restored(self):
+        return self._tmux("display", "-p", "#{alternate_on} #{cursor_flag}").strip() == "0 1"
