@@ -10,6 +10,7 @@ Mask = NDArray[np.bool_]
 # What one more product costs to set up, in multiply-adds, and the nodes computed side by side.
 PRODUCT_OVERHEAD = 20_000
 VECTOR_NODES = 16
+FEW_TAPS = 5  # a window of more frames is gathered faster than it is sliced
 
 
 def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
@@ -30,11 +31,23 @@ def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
     return groups[::-1]
 
 
+def _windows(builder: Builder, frames: str, size: int, stride: int) -> str:
+    """[sources, strides, size, features]"""
+    op = builder.op
+    if size <= FEW_TAPS:
+        rows = op("Unsqueeze", frames, [2])
+        taps = [builder.slice(rows, 1, u, u + 1 - size or END, stride) for u in range(size)]
+        return builder.concat(taps, 2)
+    # At a fixed size, as on CUDA, all but the Gather is folded into a constant.
+    count = op("Sub", op("Squeeze", op("Shape", frames, start=1, end=2)), size - 1)
+    firsts = op("Unsqueeze", op("Range", 0, count, stride), [1])
+    return op("Gather", frames, op("Add", firsts, np.arange(size)), axis=1)
+
+
 def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, stride: int) -> str:
-    """Eq. 4's sum: [sources, frames, 1, features] in, [sources, strides, nodes] out."""
+    """Eq. 4's sum: [sources, frames, features] in, [sources, strides, nodes] out."""
     size = len(weights)
-    taps = [builder.slice(frames, 1, u, u + 1 - size or END, stride) for u in range(size)]
-    windows = builder.concat(taps, 2)
+    windows = _windows(builder, frames, size, stride)
     groups = node_groups(mask, size)
     products = []
     for nodes in groups:

@@ -120,7 +120,7 @@ def _layers(builder: Builder, value: str, network: net.Network) -> str:
             value = as_vectors(value) if is_image else value
             frames = builder.after_past(value, state, [spec.past_frames, layer.features], 1)
             weights, mask = _array(layer.masked_weights()) * gain, _array(layer.mask)
-            summed = masked_sum(builder, op("Unsqueeze", frames, [2]), weights, mask, spec.stride)
+            summed = masked_sum(builder, frames, weights, mask, spec.stride)
             summed = op("Add", summed, bias)
             summed = op("Add", summed, value) if spec.residual else summed
             value = _activated(builder, summed, block.activation)

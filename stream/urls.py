@@ -17,9 +17,9 @@ def split_url(url: str) -> SplitResult:
     before_last_at = url.partition("://")[2].rpartition("@")[0]
     if ":" in before_last_at and (not parts or any(char in before_last_at for char in "#@/? ")):
         raise UsageError(
-            f"the password of {shown} holds a special character; percent-encode it: "
-            "%23 for #, %40 for @, %2F for /, %3F for ?, %20 for a space "
-            "(an @ in the path needs %40 too)"
+            # The URL comes last: an @ after it would be taken for the end of a password.
+            "a password holds a special character; percent-encode it: %23 for #, %40 for @ "
+            f"(in the path too), %2F for /, %3F for ?, %20 for a space, in {shown}"
         )
     if not parts or not parts.hostname or "://" not in url or any(char.isspace() for char in url):
         raise UsageError(f"'{shown}' is not a URL of the form scheme://host:port/path")

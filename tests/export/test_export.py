@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from mclnn.export.fixed import fixed_graph
 from mclnn.export.modelfile import load_model
+from mclnn.export.runtime import ort
 from mclnn.model.errors import MclnnError
 from mclnn.model.frontend import mel_power
 from mclnn.model.synthetic import trial_signal
@@ -21,7 +22,7 @@ from tests.rigs.cost import multiply_adds
 CUDA_OPERATORS = {
     *("Add", "AveragePool", "Concat", "Conv", "Div", "Gather", "Greater", "Identity", "Log"),
     *("MatMul", "Max", "MaxPool", "Mul", "PRelu", "ReduceSum", "Relu", "Reshape", "Sigmoid"),
-    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Where"),
+    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Where", "Gemm"),
 }
 
 
@@ -54,7 +55,12 @@ def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
     model = exported(name)[1]
     for proto in (model.proto, fixed_graph(model, 3, 2)):
         onnx.checker.check_model(proto, full_check=True)
-        assert {node.op_type for node in proto.graph.node} <= CUDA_OPERATORS
+    # What reaches a provider is the graph of a fixed size, once its constants are folded.
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = "folded.onnx"
+    ort.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"])
+    assert {node.op_type for node in onnx.load("folded.onnx").graph.node} <= CUDA_OPERATORS
 
 
 def test_the_graph_skips_most_of_the_masks_zeros():

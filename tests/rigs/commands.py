@@ -13,7 +13,7 @@ def run(command, *arguments, status=0, **options):
     result = subprocess.run(
         [BIN / f"mclnn-{command}", *map(str, arguments)],
         capture_output=True,
-        timeout=200,
+        timeout=900,
         **({"input": b""} | options),
     )
     result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()

@@ -10,7 +10,7 @@ from mclnn.export.modelfile import shape_of
 
 def multiply_adds(model):
     """In the products of one decision for one source."""
-    graph = onnx.shape_inference.infer_shapes(fixed_graph(model, 1, 1), strict_mode=True).graph
+    graph = onnx.shape_inference.infer_shapes(fixed_graph(model, 1, 1), data_prop=True).graph
     shapes = {value.name: shape_of(value) for value in graph.value_info}
     weights = {tensor.name: tensor.dims for tensor in graph.initializer}
     total = 0

@@ -72,7 +72,7 @@ class Broker(Daemon):
         lines += ["max_queued_messages 0", f"persistence_location {self.folder}/"]
         lines += ["password_file passwords"] if password else ["allow_anonymous true"]
         if password:
-            self._run(needs.program("mosquitto_passwd"), "-bc", "passwords", "ann", password)
+            self._run(needs.program("mosquitto_passwd"), "-b", "-c", "passwords", "ann", password)
         if tls:
             request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=t"
             names = f"subjectAltName=IP:{HOST}"
@@ -223,9 +223,9 @@ class SoundServer(Daemon):
     def start(self, *devices):
         """The sink of each device's name is what that device hears."""
         template = 'pcm.NAME { type asym; capture.pcm { type pulse; device "NAME.monitor" } }\n'
-        (self.folder / "alsa.conf").write_text(
-            "".join(template.replace("NAME", d) for d in devices)
-        )
+        entries = [template.replace("NAME", name) for name in devices]
+        entries.append("pcm.absent { type asym }")  # PortAudio aborts if every entry opens
+        (self.folder / "alsa.conf").write_text("".join(entries))
         modules = [f"module-null-sink sink_name={name} norewinds=1 rate=48000" for name in devices]
         modules.append(f"module-native-protocol-unix socket={self.folder}/socket auth-anonymous=1")
         home = dict.fromkeys(("HOME", "XDG_RUNTIME_DIR"), str(self.folder))

@@ -12,10 +12,10 @@ from .commands import until
 class Terminal:
     def __init__(self, width=80, height=24, environment=os.environ):
         self._folder = tempfile.TemporaryDirectory(prefix="mclnn")
-        self._environment = {**environment, "LC_ALL": "C.UTF-8", "PS1": "$ "}
+        self._environment = {**environment, "LC_ALL": "C.UTF-8"}
         self._environment["PATH"] = f"{needs.BIN}{os.pathsep}{os.environ['PATH']}"
         self._environment.pop("NO_COLOR", None)
-        self._tmux("new-session", "-d", "-x", width, "-y", height, "sh")
+        self._tmux("new-session", "-d", "-x", width, "-y", height, "env PS1=% sh")
 
     def __enter__(self):
         return self
@@ -49,3 +49,6 @@ class Terminal:
 
     def is_restored(self):
         return self._tmux("display", "-p", "#{alternate_on} #{cursor_flag}").strip() == "0 1"
+
+    def pid(self):
+        return int(self._tmux("display", "-p", "#{pane_pid}"))

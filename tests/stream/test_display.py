@@ -64,4 +64,4 @@ def test_a_file_shows_a_progress_bar_and_then_its_events():
     with Terminal() as terminal:
         terminal.enter("mclnn-listen", "long.wav")
         terminal.expect("━")
-        assert "━" not in terminal.expect("long.wav: siren in 15:05.0", "\n$")
+        assert "━" not in terminal.expect("long.wav: siren in 15:05.0", "\n%")

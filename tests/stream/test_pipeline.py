@@ -116,4 +116,6 @@ def test_the_vote_is_equation_7_over_its_window(method, expected):
     vote.push(np.float32([[0, 1], [1, 0]]))
     votes = vote.push(np.float32([[0.4, 0.6], [0.4, 0.6]]))
     np.testing.assert_allclose(votes[-1], expected, atol=1e-5)
-    np.testing.assert_allclose(vote.overall() * 4, np.multiply(expected, 3) + np.eye(2)[1], atol=1e-5)
+    np.testing.assert_allclose(
+        vote.overall() * 4, np.multiply(expected, 3) + np.eye(2)[1], atol=1e-5
+    )

@@ -1,0 +1,122 @@
+"""CPU time on one thread, from samples to events, against the baselines in the same run."""
+
+import argparse
+import itertools
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from mclnn.export.modelfile import Model, load_model
+from mclnn.export.runtime import open_session
+from mclnn.model.errors import run_command
+from mclnn.stream.pipeline import Pipeline
+from mclnn.stream.providers import Provider
+from mclnn.stream.settings import Settings, Source
+from mclnn.stream.sources.demo import demo_audio
+from tests.rigs.cost import multiply_adds
+
+from .report import machine, row
+
+AUDIO = demo_audio()  # it holds events, so that the event rule has work too
+Work = tuple[Callable[[], object], float]  # one call, and the units of work in it
+
+
+def listening(model: Model, sources: int, strides: int, provider: Provider = "cpu") -> Work:
+    """Each call gives every source `strides` more strides. The unit is a second of one source."""
+    pipeline = Pipeline(model, Settings(provider=provider), sources)
+    tracks = [pipeline.join(str(number), Source(input="-")) for number in range(sources)]
+    size, rate = strides * model.description.stride_samples, model.description.front_end.rate
+    blocks = itertools.cycle(AUDIO[: len(AUDIO) // size * size].reshape(-1, size, 1))
+    streams = [
+        itertools.islice(one, n, None) for n, one in enumerate(itertools.tee(blocks, sources))
+    ]
+
+    def step() -> None:
+        for track, stream in zip(tracks, streams, strict=True):
+            track.push(next(stream), rate)
+        pipeline.step()
+
+    return step, sources * size / rate
+
+
+def costs(
+    works: dict[str, Work], clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
+    """Milliseconds a unit: the median of 15 turns, in rotation so that all share the noise."""
+    turns: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(15):
+        for name, (call, units) in works.items():
+            call()
+            began, calls = clock(), 0
+            while (spent := clock() - began) < 0.15:
+                call()
+                calls += 1
+            turns[name].append(1e3 * spent / calls / units)
+    return {name: float(np.median(times)) for name, times in turns.items()}
+
+
+def peak_rate() -> Work:
+    """A large matrix product in ONNX Runtime. The unit is a million multiply-adds."""
+    from mclnn.export.graph import Builder, empty_model, float_value
+
+    proto, square = empty_model(), np.ones((512, 512), np.float32)
+    Builder(proto.graph).op("MatMul", "x", square, name="y")
+    proto.graph.input.append(float_value("x", square.shape))
+    proto.graph.output.append(float_value("y", square.shape))
+    session = open_session(proto)
+    return lambda: session.run(None, {"x": square}), 512**3 / 1e6
+
+
+def against_baselines(model: Model) -> None:
+    from . import baselines
+
+    yamnet, plain, paper = baselines.yamnet(), baselines.plain_design(), baselines.paper_model()
+    half_second = AUDIO[: baselines.PATCH_HOP_SAMPLES + baselines.YAMNET_FRONT_END.overlap_samples]
+    ours = {
+        "a long file": listening(model, 1, 64),
+        "one live source": listening(model, 1, 1),
+        "64 live sources, each": listening(model, 64, 1),
+    }
+    others = {
+        "yamnet": (lambda: yamnet(half_second), 0.5),
+        "plain": (lambda: plain(AUDIO), 1),
+        "paper": (listening(paper, 1, 1)[0], 1),
+        "peak": peak_rate(),
+    }
+    ms = costs(ours | others)
+    needed = multiply_adds(model) / model.description.stride_seconds / 1e6
+    row("multiply-adds a second of audio", f"{needed:.1f} M, or {needed * ms['peak']:.2f} ms")
+    row("YAMNet's shape, a second of audio", f"{ms['yamnet']:.2f} ms")
+    for name in ours:
+        ratios = f"{ms[name] / ms['yamnet']:.2f} of YAMNet, {ms[name] / ms['peak'] / needed:.1f}"
+        row(f"{name}, a second of audio", f"{ms[name]:.2f} ms: {ratios} times the arithmetic")
+    row("the plain design, a decision of the paper's network", f"{ms['plain']:.2f} ms")
+    arithmetic = ms["paper"] / ms["peak"] / (multiply_adds(paper) / 1e6)
+    ratios = f"{ms['plain'] / ms['paper']:.0f} times cheaper, {arithmetic:.0f} times the arithmetic"
+    row("ours, the same", f"{ms['paper']:.3f} ms: {ratios}")
+
+
+def against_the_cpu(model: Model) -> None:
+    """By the wall clock, since the CPU waits while the GPU works."""
+    wins = []
+    for sources in (1, 2, 4, 8, 16, 32, 64, 128, 256, 512):
+        works = {one: listening(model, sources, 1, one) for one in ("cpu", "cuda")}
+        ms = costs(works, time.perf_counter)
+        row(f"{sources} live sources, each", f"CPU {ms['cpu']:.2f} ms, CUDA {ms['cuda']:.2f} ms")
+        wins = [*wins, sources] if ms["cuda"] < ms["cpu"] else []
+    row("the GPU wins", f"from {wins[0]} sources" if wins else "at no number of sources")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--provider", choices=["cpu", "cuda"], default="cpu")
+    arguments = parser.parse_args()
+    machine()
+    compare = against_the_cpu if arguments.provider == "cuda" else against_baselines
+    compare(load_model(arguments.model))
+
+
+if __name__ == "__main__":
+    raise SystemExit(run_command("cost", main))
