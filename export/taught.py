@@ -13,6 +13,7 @@ from .modelfile import Model
 
 PREFIX = "taught_"
 BUILT_IN_SCORES = "built_in_scores"
+TINY = 1e-6
 
 
 class Sound(NamedTuple):
@@ -23,11 +24,16 @@ class Sound(NamedTuple):
 
 @dataclass(frozen=True)
 class Head:
-    """A softmax over the embedding. Class 0 is "none of the taught sounds"."""
+    """A softmax over the embedding's direction. Class 0 is "none of the taught sounds"."""
 
     sounds: list[Sound]
     weights: Floats  # [features, 1 + sounds]
     bias: Floats
+
+
+def directions(embeddings: Floats) -> Floats:
+    """What the head works on. Length says little but how much of the window a sound fills."""
+    return embeddings / np.maximum(np.linalg.norm(embeddings, axis=-1, keepdims=True), TINY)
 
 
 def _edited(model: Model, old: str, new: str, **changes: object) -> Model:
@@ -79,7 +85,9 @@ def with_head(base: Model, head: Head, memory: Memory) -> Model:
         keeps[row, [labels.index(label) for label in (sound.label, *sound.replaces)]] = 0
         gives[row, labels.index(sound.label)] = 1
     op = Builder(model.proto.graph, PREFIX).op
-    shares = op("Softmax", op("Add", op("MatMul", "embedding", head.weights), head.bias))
+    length = op("Max", op("ReduceL2", "embedding", [2]), TINY)
+    logits = op("Add", op("Div", op("MatMul", "embedding", head.weights), length), head.bias)
+    shares = op("Softmax", logits)
     widened = op("MatMul", BUILT_IN_SCORES, np.eye(len(built_in), len(labels)))
     op("Add", op("Mul", widened, op("MatMul", shares, keeps)), op("MatMul", shares, gives))
     model.proto.graph.node[-1].output[0] = "scores"

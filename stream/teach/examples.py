@@ -67,7 +67,7 @@ def loudest_part(samples: Floats, rate: int) -> Floats:
 class Finder:
     """Cuts examples out of a stream: each is a rise above the room's level, until the next lull."""
 
-    RISE_DB, FALL_DB, QUIETEST_DB = 10.0, 6.0, -65.0
+    RISE_DB, FALL_DB, QUIETEST_DB = 10.0, 6.0, -58.0
     LEAD_FRAMES, LULL_SECONDS = 3, 1.2
 
     def __init__(self, room: Floats, rate: int) -> None:
@@ -77,7 +77,7 @@ class Finder:
         self._rest = np.zeros(0, np.float32)
         self._lead: deque[Floats] = deque(maxlen=self.LEAD_FRAMES)
         self._frames: list[Floats] = []
-        self._quiet_frames = 0
+        self._quiet_frames, self._peak_db = 0, SILENT_DB
 
     @property
     def in_sound(self) -> bool:
@@ -89,17 +89,20 @@ class Finder:
         whole, self._rest = np.split(samples, [len(samples) - len(samples) % self._size])
         found = []
         for frame in whole.reshape(-1, self._size):
-            level_db = decibels(frame.var())
+            level_db = float(decibels(frame.var()))
             if not self._frames and level_db < self._start_db:
                 self._lead.append(frame)
                 continue
             self._frames += [*self._lead, frame]
             self._lead.clear()
-            loud = level_db >= self._start_db - self.RISE_DB + self.FALL_DB
+            self._peak_db = max(self._peak_db, level_db)
+            # A microphone with a noise gate hides its hiss until a sound opens it.
+            room_db = self._start_db - self.RISE_DB
+            loud = level_db >= max(room_db + self.FALL_DB, self._peak_db - FADED_DB)
             self._quiet_frames = 0 if loud else self._quiet_frames + 1
             lull = self._quiet_frames * FRAME_SECONDS >= self.LULL_SECONDS
             if lull or len(self._frames) * FRAME_SECONDS >= EXAMPLE_SECONDS:
                 example = np.concatenate(self._frames)
                 found.append(loudest_part(example - example.mean(), self._rate))
-                self._frames = []
+                self._frames, self._peak_db = [], SILENT_DB
         return found

@@ -16,8 +16,10 @@ from .examples import levels_db
 VARIANTS = 14  # of each example; fewer where there are many
 MOST_VARIANTS = 140
 MOMENTS = 4  # embeddings kept of each variant
-SPEED_CHANGE = 1.12
-FIRST_SECONDS, LINGER_SECONDS = 0.5, 1.2  # it is to be known from then on, until this long after
+SPEED_CHANGE = 1.5  # at most; most variants lie near 1
+FIRST_SECONDS, LINGER_SECONDS = 0.3, 1.5  # it is to be known from then on, until this long after
+NOISE_DB = (-70.0, -12.0)
+ROOM_SHARE = 0.6
 STEP_STRIDES = 64
 
 
@@ -60,7 +62,7 @@ class Stage:
                 before = lead if variant % 4 else 0
                 after = 0 if steady else round(LINGER_SECONDS * self.rate)
                 scene = np.pad(sound / _peak(sound, self.rate), (before, after))
-                noise_db = random.uniform(-45, -20 if steady else -12) if variant else -60
+                noise_db = random.uniform(*NOISE_DB) - 8 * steady if variant else NOISE_DB[0]
                 scene += self._noise(room, len(scene), random) * 10 ** (noise_db / 20)
                 scored, heard = self.hear(scene * synthetic.gain(random, -45, -10))
                 onset = before // description.stride_samples
@@ -79,7 +81,7 @@ class Stage:
         speed = SPEED_CHANGE ** random.triangular(-1, 0, 1)
         sound = soxr.resample(np.pad(example, (0, 8)), round(self.rate * speed, -2), self.rate)
         sound[1:] -= random.uniform(-0.6, 0.6) * sound[:-1]  # a duller or a brighter microphone
-        if random.random() < 0.6:
+        if random.random() < ROOM_SHARE:
             response = synthetic.reverberation(random, self.rate)
             wet = synthetic.in_room(sound, response, synthetic.gain(random, -16, 3))
             sound = wet[: len(sound) + len(response) // 3]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...export.lessons import ROOM, Embeddings, Memory, recall
 from ...export.modelfile import Model
-from ...export.taught import Head, Sound, with_head, without_head
+from ...export.taught import Head, Sound, directions, with_head, without_head
 from ...model.architecture import BACKGROUND
 from ...model.errors import UsageError
 from ...model.frontend import Floats
@@ -107,7 +107,7 @@ class Teacher:
                 allowed[np.flatnonzero(known.tags == index), 1 + names.index(label)] = True
         tags = np.concatenate([one.tags for one in sets])
         folds = np.where(classes, tags, np.arange(len(tags))) % FOLDS
-        learned = fit(np.concatenate([one.values for one in sets]), allowed, folds)
+        learned = fit(directions(np.concatenate([one.values for one in sets])), allowed, folds)
         sounds, reports = [], {}
         for column, label in enumerate(names, 1):
             shares, own = learned.held_out[:, column], classes == column

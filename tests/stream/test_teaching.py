@@ -135,10 +135,14 @@ def test_a_lesson_that_cannot_work_is_refused_and_changes_no_file(home, argument
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@given(cuts=st.lists(st.integers(0, 200_000), max_size=8), gain=st.sampled_from([0.1, 1, 4]))
-def test_each_example_in_a_stream_is_found_whole_in_any_chunking(cuts, gain):
+@given(
+    cuts=st.lists(st.integers(0, 200_000), max_size=8),
+    gain=st.sampled_from([0.1, 1, 4]),
+    gated=st.booleans(),
+)
+def test_each_example_in_a_stream_is_found_whole_in_any_chunking(cuts, gain, gated):
     stream = gain * np.concatenate([recorded(sounds.doorbell(n), n, 1.5) for n in range(3)])
-    finder = Finder(gain * sounds.hiss(3), sounds.RATE)
+    finder = Finder(gain * sounds.hiss(3) * (not gated), sounds.RATE)
     found = [one for block in np.split(stream, sorted(cuts)) for one in finder.push(block)]
     assert [len(one) / sounds.RATE for one in found] == pytest.approx([1.45] * 3, abs=0.11)
 

@@ -1,0 +1,79 @@
+"""Would int8, with static scales, pay? Its cost and its scene F1 against the float model's."""
+
+import argparse
+import copy
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime import quantization
+
+from mclnn.export.modelfile import Model, load_model
+from mclnn.export.runtime import open_session
+from mclnn.model.audio import read_audio
+from mclnn.model.frontend import Floats, mel_power
+from mclnn.stream.teach.rehearsal import Stage
+
+from .cost import costs, listening
+from .data import fold_clips, hear_scene, make_scene, scene_tool
+from .report import machine, row
+
+
+class Steps(quantization.CalibrationDataReader):
+    """Training clips, heard one after another."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._session = model, open_session(model.proto)
+        self._paths = list(fold_clips(1))[::4]
+        self._states = [np.zeros((1, *shape), np.float32) for shape in model.state_shapes.values()]
+
+    def get_next(self) -> dict[str, Floats] | None:
+        if not self._paths:
+            return None
+        front_end = self._model.description.front_end
+        mel = mel_power(read_audio(self._paths.pop(), front_end.rate), front_end)[None, :192]
+        inputs = dict(zip(["mel", *self._model.state_shapes], [mel, *self._states], strict=True))
+        self._states = self._session.run(None, inputs)[2:]
+        return inputs
+
+
+def quantised(model: Model, path: Path) -> Model:
+    quantization.quantize_static(
+        copy.deepcopy(model.proto),
+        path,
+        Steps(model),
+        quantization.QuantFormat.QOperator,
+        op_types_to_quantize=["Conv", "Relu"],
+        per_channel=True,
+        reduce_range=True,  # without VNNI, full-range products saturate
+        activation_type=quantization.QuantType.QUInt8,
+    )
+    small = replace(model, proto=onnx.load(path))
+    path.write_bytes(small.to_bytes())
+    return small
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="default")
+    name = parser.parse_args().model
+    machine()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, model = Path(temporary), load_model(name)
+        models = {"float": model, "int8": quantised(model, folder / "int8.onnx")}
+        for sources, strides in ((1, 64), (1, 1), (64, 1)):
+            ms = costs({kind: listening(one, sources, strides) for kind, one in models.items()})
+            row(f"{sources} sources, {strides} strides a step", f"{ms['int8'] / ms['float']:.2f}")
+        make_scene(folder, 4)
+        samples = read_audio(folder / "events.flac", 16_000)[: 600 * 16_000]
+        exact, rounded = (Stage(one).hear(samples)[0] for one in models.values())
+        row("the largest difference in a score", f"{np.abs(exact - rounded).max():.1g}")
+        for kind, one in (("float", name), ("int8", folder / "int8.onnx")):
+            hear_scene(folder, "--model", one)
+            row(f"{kind}, on the fold 4 scene", scene_tool().score(folder))
+
+
+if __name__ == "__main__":
+    main()
