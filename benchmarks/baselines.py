@@ -56,7 +56,7 @@ def yamnet_graph() -> onnx.ModelProto:
 
 def yamnet() -> Callable[[Floats], None]:
     """A function that hears one more half second. Only its new mel frames are computed."""
-    session = open_session(yamnet_graph())
+    session = open_session(yamnet_graph().SerializeToString())
     patch = np.zeros((PATCH_FRAMES, 64), np.float32)
 
     def hear(samples: Floats) -> None:
@@ -84,7 +84,9 @@ def plain_design() -> Callable[[Floats], None]:
     for nodes in (*PAPER.network.dense, 10):
         value, before = op("PRelu", op("MatMul", value, _weights(nodes, before).T), slope), nodes
     op("Softmax", value, name="scores")
-    session = open_session(_finished(proto, [1, 2 * front_end.mels, frames], 10))
+    session = open_session(
+        _finished(proto, [1, 2 * front_end.mels, frames], 10).SerializeToString()
+    )
 
     def decide(samples: Floats) -> None:
         mel = librosa.feature.melspectrogram(

@@ -64,7 +64,7 @@ def peak_rate() -> Work:
     Builder(proto.graph).op("MatMul", "x", square, name="y")
     proto.graph.input.append(float_value("x", square.shape))
     proto.graph.output.append(float_value("y", square.shape))
-    session = open_session(proto)
+    session = open_session(proto.SerializeToString())
     return lambda: session.run(None, {"x": square}), 512**3 / 1e6
 
 

@@ -1,17 +1,15 @@
 """Would int8, with static scales, pay? Its cost and its scene F1 against the float model's."""
 
 import argparse
-import copy
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnxruntime import quantization
 
+from mclnn.export.graph import model_from, proto_of
 from mclnn.export.modelfile import Model, load_model
-from mclnn.export.runtime import open_session
 from mclnn.model.audio import read_audio
 from mclnn.model.frontend import Floats, mel_power
 from mclnn.stream.teach.rehearsal import Stage
@@ -25,7 +23,7 @@ class Steps(quantization.CalibrationDataReader):
     """Training clips, heard one after another."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._session = model, open_session(model.proto)
+        self._model, self._session = model, model.session
         self._paths = list(fold_clips(1))[::4]
         self._states = [np.zeros((1, *shape), np.float32) for shape in model.state_shapes.values()]
 
@@ -41,7 +39,7 @@ class Steps(quantization.CalibrationDataReader):
 
 def quantised(model: Model, path: Path) -> Model:
     quantization.quantize_static(
-        copy.deepcopy(model.proto),
+        proto_of(model),
         path,
         Steps(model),
         quantization.QuantFormat.QOperator,
@@ -50,8 +48,8 @@ def quantised(model: Model, path: Path) -> Model:
         reduce_range=True,  # without VNNI, full-range products saturate
         activation_type=quantization.QuantType.QUInt8,
     )
-    small = replace(model, proto=onnx.load(path))
-    path.write_bytes(small.to_bytes())
+    small = model_from(onnx.load(path), model.name, model.description)
+    path.write_bytes(small.content)
     return small
 
 

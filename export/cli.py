@@ -25,7 +25,7 @@ def export(argv: list[str] | None) -> None:
     model = convert(checkpoint)
     difference = verify(model, checkpoint.network)
     with atomic_write(arguments.output) as file:
-        size = file.write(model.to_bytes())
+        size = file.write(model.content)
     print(
         f"{printable(str(arguments.output))}: {len(checkpoint.labels)} labels, "
         f"{size / 1e6:.1f} MB, scores within {difference:.0e} of torch"

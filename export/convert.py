@@ -8,7 +8,7 @@ from ..model import network as net
 from ..model.architecture import Architecture
 from ..model.checkpoint import Checkpoint
 from .banded import masked_sum
-from .graph import Builder, empty_model, float_value
+from .graph import Builder, empty_model, float_value, model_from
 from .lessons import Embeddings, Memory, store
 from .modelfile import NEXT, Description, Model
 
@@ -46,7 +46,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
         pooled_strides=architecture.pooled_frames,
         ring_frames=architecture.context_frames + architecture.segment_frames,
     )
-    return Model(name, description, proto)
+    return model_from(proto, name, description)
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

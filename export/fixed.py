@@ -2,7 +2,7 @@
 
 import onnx
 
-from .graph import Builder, float_value
+from .graph import Builder, float_value, proto_of
 from .modelfile import NEXT, Model
 
 FLAGS = 2  # each source's row of `step` begins with "takes part" and "is reset"
@@ -14,11 +14,10 @@ def fixed_graph(model: Model, sources: int, strides: int) -> onnx.ModelProto:
 
     Each state x is read from `stored_x` and written to `next_stored_x`.
     """
-    description, old = model.description, model.proto.graph
+    description, whole = model.description, proto_of(model)
+    old = whole.graph
     frames, mels = strides * description.stride_frames, description.front_end.mels
-    proto = onnx.ModelProto(
-        ir_version=model.proto.ir_version, opset_import=model.proto.opset_import
-    )
+    proto = onnx.ModelProto(ir_version=whole.ir_version, opset_import=whole.opset_import)
     graph = proto.graph
     graph.name = old.name
     builder = Builder(graph, "fixed_")

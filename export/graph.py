@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .modelfile import NEXT
+from .modelfile import METADATA_KEY, NEXT, Description, Model
+from .runtime import open_session
 
 OPSET, IR_VERSION = 18, 9
 END = np.iinfo(np.int64).max
@@ -67,3 +68,14 @@ def empty_model() -> onnx.ModelProto:
         ir_version=IR_VERSION,
         producer_name="mclnn",
     )
+
+
+def proto_of(model: Model) -> onnx.ModelProto:
+    """A copy of its graph, to edit."""
+    return onnx.load_model_from_string(model.content)
+
+
+def model_from(proto: onnx.ModelProto, name: str, description: Description) -> Model:
+    helper.set_model_props(proto, {METADATA_KEY: description.model_dump_json()})
+    content = proto.SerializeToString()
+    return Model(name, description, content, open_session(content))

@@ -12,6 +12,7 @@ from onnx import numpy_helper
 
 from ..model.errors import MclnnError
 from ..model.frontend import Floats
+from .graph import proto_of
 from .modelfile import Model
 
 ROOM = -1  # the tag of an embedding that holds only the noise around an example
@@ -53,9 +54,9 @@ def store(proto: onnx.ModelProto, memory: Memory) -> None:
 
 
 def recall(model: Model) -> Memory:
-    if not model.proto.training_info:
+    if not (stored := proto_of(model).training_info):
         raise MclnnError(f"{model.name} cannot be taught; export it from a finished run's best.pt")
-    tensors = {one.name: one for one in model.proto.training_info[0].initialization.initializer}
+    tensors = {one.name: one for one in stored[0].initialization.initializer}
     taught, size = model.description.taught, model.embedding_size
     try:
         if any(map(onnx.external_data_helper.uses_external_data, tensors.values())):

@@ -1,17 +1,19 @@
-"""The ONNX file that is the whole model. docs/format.md describes it."""
+"""The ONNX file that is the whole model. docs/format.md describes it.
+
+Reading one takes ONNX Runtime alone: importing `onnx` would double the listener's time to start.
+"""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
 
-import onnx
-from google.protobuf.message import DecodeError
 from pydantic import Field, model_validator
 
 from ..model.errors import MclnnError, UsageError
 from ..model.frontend import FrontEnd
 from ..model.schema import Schema, parse
+from .runtime import open_session, ort
 
 FORMAT_VERSION = 1
 METADATA_KEY = "mclnn"
@@ -47,29 +49,21 @@ class Description(Schema):
         return self.stride_samples / self.front_end.rate
 
 
-def shape_of(value: onnx.ValueInfoProto) -> tuple[int, ...]:
-    """A free axis reads 0."""
-    return tuple(axis.dim_value for axis in value.type.tensor_type.shape.dim)
-
-
 @dataclass(frozen=True)
 class Model:
     name: str
     description: Description
-    proto: onnx.ModelProto
+    content: bytes = field(repr=False)  # of the file
+    session: ort.InferenceSession  # on the CPU; it holds no state, so engines can share it
 
     @property
     def state_shapes(self) -> dict[str, tuple[int, ...]]:
         """Each state's shape for one source."""
-        return {value.name: shape_of(value)[1:] for value in self.proto.graph.input[1:]}
+        return {value.name: tuple(value.shape[1:]) for value in self.session.get_inputs()[1:]}
 
     @property
     def embedding_size(self) -> int:
-        return shape_of(self.proto.graph.output[1])[-1]
-
-    def to_bytes(self) -> bytes:
-        onnx.helper.set_model_props(self.proto, {METADATA_KEY: self.description.model_dump_json()})
-        return self.proto.SerializeToString()
+        return self.session.get_outputs()[1].shape[-1]
 
 
 def model_path(name: str) -> Path:
@@ -86,11 +80,12 @@ def load_model(name: str = "default") -> Model:
     path = model_path(name)
     if path.stat().st_size > MAX_BYTES:
         raise MclnnError(f"{path} is larger than the limit for a model, {MAX_BYTES >> 20} MB")
+    content = path.read_bytes()
     try:
-        proto = onnx.load_model_from_string(path.read_bytes())
-        values = json.loads({item.key: item.value for item in proto.metadata_props}[METADATA_KEY])
+        session = open_session(content)
+        values = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         newer = values["version"] > FORMAT_VERSION
-    except (DecodeError, KeyError, TypeError, ValueError) as error:
+    except (MclnnError, KeyError, TypeError, ValueError) as error:
         raise MclnnError(
             f"{path} is not a model from mclnn-export or mclnn-teach"
             + ("; turn a checkpoint into one with mclnn-export" if path.suffix == ".pt" else "")
@@ -98,13 +93,12 @@ def load_model(name: str = "default") -> Model:
     if newer:
         raise MclnnError(f"{path} was written by a newer mclnn; upgrade to read it")
     description = parse(Description, values, path)
-    graph = proto.graph
-    names = [value.name for value in (*graph.input[:1], *graph.output[:2])]
+    inputs, outputs = session.get_inputs(), session.get_outputs()
     if (
-        names != ["mel", "scores", "embedding"]
-        or shape_of(graph.input[0])[-1:] != (description.front_end.mels,)
-        or shape_of(graph.output[0])[-1:] != (len(description.labels),)
-        or any(map(onnx.external_data_helper.uses_external_data, graph.initializer))
+        [value.name for value in (*inputs[:1], *outputs[:2])] != ["mel", "scores", "embedding"]
+        or inputs[0].shape[-1:] != [description.front_end.mels]
+        or outputs[0].shape[-1:] != [len(description.labels)]
+        or not all(isinstance(size, int) for state in inputs[1:] for size in state.shape[1:])
     ):
         raise MclnnError(f"{path} is damaged: its graph does not match its description")
-    return Model(Path(name).name, description, proto)
+    return Model(Path(name).name, description, content, session)

@@ -3,9 +3,9 @@
 import contextlib
 import ctypes
 import io
+import os
 import sys
 
-import onnx
 import onnxruntime as ort
 
 from ..model.errors import MclnnError
@@ -14,21 +14,22 @@ __all__ = ["open_session", "ort", "prepare_cuda"]
 
 CUDA = "CUDAExecutionProvider"
 CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC", "enable_cuda_graph": "1"}
+EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 FATAL_ONLY = 4
 
 
-def open_session(proto: onnx.ModelProto, device: str = "cpu") -> ort.InferenceSession:
+def open_session(content: bytes, device: str = "cpu") -> ort.InferenceSession:
     ort.set_default_logger_severity(FATAL_ONLY)
     options = ort.SessionOptions()
     options.log_severity_level = FATAL_ONLY
     options.intra_op_num_threads = 1  # idle workers would spin
+    # A model is one file, and may not pull other files in as its weights.
+    options.add_session_config_entry(EXTERNAL_FOLDER, os.devnull)
     provider = (CUDA, CUDA_OPTIONS) if device == "cuda" else "CPUExecutionProvider"
     if device == "cuda":
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     try:
-        session = ort.InferenceSession(
-            proto.SerializeToString(), options, providers=[provider], enable_fallback=0
-        )
+        session = ort.InferenceSession(content, options, providers=[provider], enable_fallback=0)
     except Exception as error:  # its errors share no base class
         if device == "cuda":
             raise _missing_libraries(error) from error

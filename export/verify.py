@@ -8,7 +8,6 @@ from ..model.errors import MclnnError
 from ..model.frontend import mel_power
 from ..model.network import Network
 from .modelfile import Model
-from .runtime import open_session
 
 TOLERANCE = 1e-4
 
@@ -20,12 +19,11 @@ def verify(model: Model, network: Network) -> float:
     length = strides * description.stride_samples
     clips = [synthetic.trial_signal(seed, length, description.front_end.rate) for seed in (0, 1)]
     mel = np.stack([mel_power(clip, description.front_end) for clip in clips])
-    session = open_session(model.proto)
     states = [np.zeros((2, *shape), np.float32) for shape in model.state_shapes.values()]
     streamed = []
     for frames in np.split(mel, np.array([1, 2, 5, strides - 1]) * description.stride_frames, 1):
         inputs = dict(zip(["mel", *model.state_shapes], [frames, *states], strict=True))
-        scores, _, *states = session.run(None, inputs)
+        scores, _, *states = model.session.run(None, inputs)
         streamed.append(scores)
     with torch.no_grad():
         expected = network.scores(torch.from_numpy(mel)).numpy()

@@ -11,8 +11,7 @@ from ..export.fixed import FLAGS, fixed_graph
 from ..export.modelfile import NEXT, Model
 from ..export.runtime import open_session, ort
 from ..model.frontend import Floats
-
-LONG_STEP_STRIDES = 32  # files go in steps of this length, live sources in steps of one
+from .engine import LONG_STEP_STRIDES
 
 States = dict[str, ort.OrtValue]
 
@@ -27,7 +26,9 @@ class _FixedStep:
     def __init__(
         self, model: Model, sources: int, strides: int, device: str, states: Sequence[States]
     ) -> None:
-        self._session = open_session(fixed_graph(model, sources, strides), device)
+        self._session = open_session(
+            fixed_graph(model, sources, strides).SerializeToString(), device
+        )
         shape = self._session.get_inputs()[0].shape
         self.staged = np.zeros(shape, np.float32)
         self._input = _on(device, shape)

@@ -6,8 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from ..export.modelfile import Model
-from ..export.runtime import open_session
 from ..model.frontend import Floats
+
+LONG_STEP_STRIDES = 32  # on a GPU, files go in steps of this length, and live sources in steps of 1
 
 
 class Engine(Protocol):
@@ -29,9 +30,9 @@ class HostEngine:
     provider = "cpu"
 
     def __init__(self, model: Model, sources: int) -> None:
-        self._session = open_session(model.proto)
+        self._session = model.session
         self._names = ["mel", *model.state_shapes]
-        self._outputs = [output.name for output in model.proto.graph.output]
+        self._outputs = [output.name for output in model.session.get_outputs()]
         self._states = [
             np.zeros((sources, *shape), np.float32) for shape in model.state_shapes.values()
         ]

@@ -9,8 +9,7 @@ from ..export.runtime import prepare_cuda
 from ..model.errors import MclnnError
 from ..model.frontend import mel_power
 from ..model.synthetic import trial_signal
-from .bound_engine import LONG_STEP_STRIDES, BoundEngine
-from .engine import Engine, HostEngine
+from .engine import LONG_STEP_STRIDES, Engine, HostEngine
 
 Provider = Literal["auto", "cuda", "cpu"]
 TOLERANCE = 1e-4
@@ -30,6 +29,8 @@ def disagreement(engine: Engine, model: Model) -> float:
 def cuda_engine(model: Model, sources: int) -> tuple[Engine, float]:
     """An engine on the GPU with its disagreement, or an error that says why there is none."""
     prepare_cuda()
+    from .bound_engine import BoundEngine  # it needs `onnx`, which is slow to import
+
     try:
         engine = BoundEngine(model, sources, "cuda")
         difference = disagreement(engine, model)

@@ -18,8 +18,8 @@ import threading
 from typing import Any
 
 HEADER = struct.Struct("<II")  # bytes that follow, and samples lost before them
-BLOCK_SECONDS = 0.05
-QUEUE_BLOCKS = 200
+BLOCK_SECONDS = 0.1  # one decision; shorter blocks cost more in waking up than in work
+QUEUE_BLOCKS = 100
 STALL_SECONDS = 3.0
 # Sound servers and ALSA plug-ins offer 32 channels or more, whatever lies behind them.
 VIRTUAL_DEVICES = ("default", "pulse", "pipewire", "sysdefault")

@@ -115,7 +115,7 @@ def _check_output(path: Path, base_name: str, base: Model, label: str) -> None:
 
 def _write(model: Model, path: Path) -> None:
     with atomic_write(path) as file:
-        file.write(model.to_bytes())
+        file.write(model.content)
 
 
 def _list(model: Model) -> None:

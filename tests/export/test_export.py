@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mclnn.export.fixed import fixed_graph
+from mclnn.export.graph import proto_of
 from mclnn.export.modelfile import load_model
 from mclnn.export.runtime import ort
 from mclnn.model.errors import MclnnError
@@ -53,7 +54,7 @@ def test_any_steps_for_any_number_of_sources_give_torchs_scores(name, cuts, sour
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
     model = exported(name)[1]
-    for proto in (model.proto, fixed_graph(model, 3, 2)):
+    for proto in (proto_of(model), fixed_graph(model, 3, 2)):
         onnx.checker.check_model(proto, full_check=True)
     # What reaches a provider is the graph of a fixed size, once its constants are folded.
     options = ort.SessionOptions()

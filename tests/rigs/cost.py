@@ -5,13 +5,15 @@ import math
 import onnx
 
 from mclnn.export.fixed import fixed_graph
-from mclnn.export.modelfile import shape_of
 
 
 def multiply_adds(model):
     """In the products of one decision for one source."""
     graph = onnx.shape_inference.infer_shapes(fixed_graph(model, 1, 1), data_prop=True).graph
-    shapes = {value.name: shape_of(value) for value in graph.value_info}
+    shapes = {
+        one.name: [axis.dim_value for axis in one.type.tensor_type.shape.dim]
+        for one in graph.value_info
+    }
     weights = {tensor.name: tensor.dims for tensor in graph.initializer}
     total = 0
     for node in graph.node:

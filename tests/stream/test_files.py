@@ -217,8 +217,8 @@ def test_blocks_through_the_python_interface_give_the_files_events():
 
 def test_listening_imports_neither_torch_nor_librosa():
     program = (
-        "import sys; from mclnn.stream.cli import main; main(['a.wav']);"
-        "assert not {'torch', 'librosa', 'scipy', 'sounddevice'} & set(sys.modules)"
+        "import sys; from mclnn.stream.cli import main; main(['a.wav', '--provider=cpu']);"
+        "assert not {'torch', 'librosa', 'scipy', 'sounddevice', 'onnx'} & set(sys.modules)"
     )
     sounds.save(Path("a.wav"), SIREN)
     assert b"siren" in subprocess.check_output([sys.executable, "-c", program])

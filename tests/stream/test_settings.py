@@ -2,8 +2,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import onnx
 import pytest
 
+from mclnn.export.graph import proto_of
 from mclnn.model.errors import UsageError
 from mclnn.model.text import printable
 from mclnn.stream.rules import rules_for
@@ -103,12 +105,17 @@ def test_wrong_usage_is_one_line_and_status_2(arguments, message):
 
 @pytest.mark.parametrize("content", [b"", b"not a model", None])
 def test_a_file_that_is_no_model_is_refused(model, content):
-    Path("bad.onnx").write_bytes(model.to_bytes()[:100_000] if content is None else content)
+    Path("bad.onnx").write_bytes(model.content[:100_000] if content is None else content)
     assert "not a model" in refused("listen", "--demo", "--model", "bad.onnx", status=1)
 
 
+def test_a_model_cannot_pull_in_another_file(model):
+    onnx.save(proto_of(model), "split.onnx", save_as_external_data=True, location="weights")
+    assert "not a model" in refused("listen", "--demo", "--model", "split.onnx", status=1)
+
+
 def test_a_model_from_a_newer_release_is_refused(model):
-    Path("new.onnx").write_bytes(model.to_bytes().replace(b'{"version":1', b'{"version":9'))
+    Path("new.onnx").write_bytes(model.content.replace(b'{"version":1', b'{"version":9'))
     assert "newer mclnn" in refused("listen", "--demo", "--model", "new.onnx", status=1)
 
 

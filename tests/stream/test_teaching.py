@@ -65,7 +65,7 @@ def test_a_taught_sound_is_reported_beside_the_built_in_ones(taught, home):
 
 def test_a_taught_file_is_valid_and_runs_on_the_gpus_path_too(home):
     model = load_model(home)
-    onnx.checker.check_model(model.proto, full_check=True)
+    onnx.checker.check_model(home, full_check=True)
     assert disagreement(BoundEngine(model, 1, "cpu"), model) < 1e-4
 
 
