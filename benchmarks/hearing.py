@@ -20,7 +20,7 @@ from tests.rigs.sounds import RATE, save
 from .data import Line, accuracy, fold_clips, hear_scene, make_scene, scene_tool
 from .report import row
 
-HASTE = "[rules]\nconfirm_seconds = 0.1\n"
+HASTE = "[rules]\nconfirm_seconds = 0\n"
 PAIRS = 400
 scene = scene_tool()
 

@@ -12,12 +12,10 @@ from .graph import Builder, empty_model, float_value, model_from
 from .lessons import Embeddings, Memory, store
 from .modelfile import NEXT, Description, Model
 
-DEFAULT_THRESHOLD = 0.5
-
 
 def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     network, front_end = checkpoint.network.eval(), checkpoint.preset.front_end
-    architecture = network.architecture
+    architecture, events = network.architecture, checkpoint.preset.events
     proto = empty_model()
     builder = Builder(proto.graph)
     with torch.no_grad():
@@ -39,7 +37,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
         store(proto, Memory(embeddings, {}))
     description = Description(
         labels=checkpoint.labels,
-        thresholds=dict.fromkeys(checkpoint.labels, DEFAULT_THRESHOLD) | checkpoint.thresholds,
+        thresholds={one: events.thresholds.get(one, events.threshold) for one in checkpoint.labels},
         front_end=front_end,
         output=architecture.output,
         stride_frames=architecture.stride_frames,

@@ -20,7 +20,6 @@ class Checkpoint:
     preset: Preset
     labels: list[str]
     network: Network
-    thresholds: dict[str, float] = field(default_factory=dict)
     known: dict[str, torch.Tensor] = field(default_factory=dict)  # embeddings, and their labels
     training: dict[str, Any] = field(default_factory=dict)  # what a run needs to resume
 
@@ -34,7 +33,6 @@ class Checkpoint:
             "preset": self.preset.model_dump(),
             "labels": self.labels,
             "weights": self.network.state_dict(),
-            "thresholds": self.thresholds,
             "known": self.known,
             "training": self.training,
         }
@@ -50,8 +48,7 @@ class Checkpoint:
                     raise MclnnError(f"{path} was written by a newer mclnn; upgrade to read it")
                 loaded = cls.untrained(parse(Preset, content["preset"], path), content["labels"])
                 loaded.network.load_state_dict(content["weights"])
-                loaded.thresholds, loaded.training = content["thresholds"], content["training"]
-                loaded.known = content.get("known", {})
+                loaded.known, loaded.training = content["known"], content["training"]
             except MclnnError:
                 raise
             except Exception as error:  # a damaged file fails in too many ways to list

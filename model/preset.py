@@ -1,7 +1,7 @@
 """Presets: readable files that say what to train and how."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -46,12 +46,23 @@ class Training(Schema):
     seed: int = Field(0, ge=0)
 
 
+Threshold = Annotated[float, Field(gt=0, le=1)]
+
+
+class Events(Schema):
+    """The default thresholds that travel in the exported file."""
+
+    threshold: Threshold = 0.5
+    thresholds: dict[str, Threshold] = {}  # for the labels that need another
+
+
 class Preset(Schema):
     version: Literal[1] = 1
     front_end: FrontEnd = FrontEnd()
     network: Architecture
     data: Data = Data()
     training: Training = Training()
+    events: Events = Events()
 
 
 def preset_names() -> list[str]:

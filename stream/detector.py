@@ -14,13 +14,15 @@ from .rules import Rule
 # These were chosen on validation data; docs/model.md says how.
 RISE_DB = 6.0  # a sound stands out when it is this far above the floor
 FLOOR_DB_PER_SECOND = 3.0  # the floor falls at once, and climbs this fast
-RECENT_SECONDS = 1.5  # a label can gain evidence for this long after the sound stood out
+RECENT_SECONDS = 2.0  # a label can gain evidence for this long after the sound stood out
 STEADY_DOUBT = 0.6  # how far toward 1 the threshold moves for a sound that does not stand out
-RIVAL_DOUBT = 0.3  # the same, while another label is on
-HARMLESS_DOUBT = 0.6  # the same, while people talk or music plays
+RIVAL_DOUBT = 0.4  # the same, while another label is on
+HARMLESS_DOUBT = 0.8  # the same, when people have surely been talking or music playing
+HARMLESS_SECONDS = 2.0  # for about this long
+FAINT_DB = 20.0  # the threshold climbs to 1 over this many decibels down to the minimum level
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
 FADE_DB = 30.0  # and while the level stays within this of its loudest
-HARMLESS = ("speech", "music")
+HARMLESS = frozenset({"speech", "music"})
 ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
 SILENT_DB = -120.0
 
@@ -50,6 +52,7 @@ class Detector:
         self._labels, self._rules = description.labels, rules
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
+        self._fading = min(1, self._step / HARMLESS_SECONDS)
         self._releases = np.array(
             [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
             np.float32,
@@ -65,6 +68,7 @@ class Detector:
         self._floor_db: float | None = None
         self._stood_out = self._onset = -math.inf
         self._peak_db = SILENT_DB
+        self._harmless = 0.0  # the recent mean of the higher of their votes
 
     def push(self, start: float, votes: Floats, levels_db: list[float]) -> list[Change]:
         """Takes the decisions that follow the time `start`, one for each stride."""
@@ -76,9 +80,11 @@ class Detector:
         for row, level_db in enumerate(levels_db):
             time = round(start + (row + 1) * self._step, 6)
             self._follow_level(time, level_db)
+            self._harmless -= self._harmless * self._fading
             if self.on or self._pending or row in candidates:
-                changes += self._ends(time, level_db, candidates[row])
-                changes += self._starts(time, level_db, candidates[row])
+                high = candidates[row]
+                self._harmless += max(high.get("speech", 0), high.get("music", 0)) * self._fading
+                changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
         return [change for change in changes if self._rules[change.label].watched]
 
     def close(self, time: float) -> list[Change]:
@@ -119,32 +125,43 @@ class Detector:
         return Change("end", label, sound.heard, time, sound.score)
 
     def _starts(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
-        changes = []
+        changes: list[Change] = []
         pending, self._pending = self._pending, {}
-        recent_db = max(self._levels)
-        stands_out = time - self._stood_out <= RECENT_SECONDS
-        if not stands_out and time - self._stood_out <= self._memory + RECENT_SECONDS:
-            if recent_db < self._peak_db - RISE_DB:
-                return []  # the scores now rest on the mere tail of a sound that has gone
-        for label in sorted(votes, key=votes.__getitem__, reverse=True):
+        if not (waiting := [label for label in votes if label not in self.on]):
+            return changes
+        recent_db, since = max(self._levels), time - self._stood_out
+        steady = since > RECENT_SECONDS + self._step / 2
+        if (
+            steady
+            and since <= self._memory + RECENT_SECONDS
+            and recent_db < self._peak_db - RISE_DB
+        ):
+            return changes  # the scores now rest on the mere tail of a sound that has gone
+        for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
-            if label in self.on or recent_db < rule.min_level_db:
+            if recent_db < rule.min_level_db:
                 continue
-            sound = pending.get(label) or self._new_sound(time, recent_db)
+            sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            self._pending[label] = sound
-            doubt = max(
-                0 if stands_out else STEADY_DOUBT,
-                0,
-                *(HARMLESS_DOUBT if other in HARMLESS else RIVAL_DOUBT for other in self.on),
-            )
-            threshold = rule.threshold + (1 - rule.threshold) * doubt
+            threshold = self._threshold(label, recent_db, steady)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
                 self.on[label] = self._pending.pop(label)
                 changes.append(Change("start", label, sound.onset, time, vote))
         return changes
+
+    def _threshold(self, label: str, level_db: float, steady: bool) -> float:
+        """The rule's own, moved toward 1 by each reason for doubt."""
+        rule = self._rules[label]
+        room = (1 - rule.threshold) * min(1, (level_db - rule.min_level_db) / FAINT_DB)
+        if steady:
+            room *= 1 - STEADY_DOUBT
+        if not HARMLESS.issuperset(self.on):
+            room *= 1 - RIVAL_DOUBT
+        if label not in HARMLESS:
+            room *= 1 - HARMLESS_DOUBT * self._harmless
+        return 1 - room
 
     def _new_sound(self, time: float, peak_db: float) -> Sound:
         assert self._floor_db is not None

@@ -21,7 +21,7 @@ class Table(Schema):
 
 class Vote(Table):
     method: Literal["probability", "majority"] = "probability"
-    seconds: float = Field(0.3, gt=0, le=60)
+    seconds: float = Field(0.2, gt=0, le=60)
 
 
 class LabelRule(Table):
@@ -35,7 +35,7 @@ class LabelRule(Table):
 
 class Rules(LabelRule):
     min_level_db: Level | None = -60.0
-    confirm_seconds: Seconds | None = 0.5
+    confirm_seconds: Seconds | None = 0.2
     hold_seconds: Seconds | None = 3.0
     watch: list[str] = []
     ignore: list[str] = []

@@ -7,6 +7,7 @@ RUN/best.pt       the finished model
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from ..checkpoint import Checkpoint
 from ..errors import MclnnError, UsageError
 from ..network import Network
 from ..preset import Preset
+from ..text import suggestion
 from . import calibration
 from .corpus import Corpus, Piece
 from .objective import embed, loss, predict
@@ -48,6 +50,9 @@ def clip_accuracy(network: Network, pieces: list[Piece], labels: list[str]) -> f
 class Run:
     def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.folder, self.preset, self.corpus, self.progress = folder, preset, corpus, progress
+        if unknown := sorted(set(preset.events.thresholds) - set(corpus.labels)):
+            advice = suggestion(unknown[0], corpus.labels)
+            raise UsageError(f"the preset has a threshold for '{unknown[0]}', no label; {advice}")
         self.checkpoint = self._resumed() if (folder / "last.pt").exists() else self._fresh()
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
@@ -66,8 +71,8 @@ class Run:
 
     def _resumed(self) -> Checkpoint:
         checkpoint = Checkpoint.load(self.folder / "last.pt")
-        lengths = {"training": {"epochs", "final_epochs"}}
-        before, now = (one.model_dump(exclude=lengths) for one in (checkpoint.preset, self.preset))
+        free: dict[str, Any] = {"training": {"epochs", "final_epochs"}, "events": True}
+        before, now = (one.model_dump(exclude=free) for one in (checkpoint.preset, self.preset))
         if before != now or checkpoint.training.get("clips") != self.corpus.fingerprint:
             raise UsageError(
                 f"{self.folder} holds a run with other clips or settings; give -o a new folder"

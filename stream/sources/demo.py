@@ -19,10 +19,12 @@ def _time(seconds: float) -> np.ndarray:
     return np.arange(round(seconds * RATE)) / RATE
 
 
-def siren(_: Generator) -> np.ndarray:
+def siren(random: Generator) -> np.ndarray:
+    """A yelp, with the echoes of a street."""
     t = _time(4)
-    hz = 1000 - 350 * np.cos(2 * np.pi * 0.6 * t)
-    return synthetic.harmonics(np.cumsum(hz) / RATE, np.array([1, 0.15, 0.3, 0.05, 0.1]))
+    hz = 1150 - 400 * np.cos(2 * np.pi * 2 * t)
+    yelp = synthetic.harmonics(np.cumsum(hz) / RATE, np.array([1, 0.05, 0.1]))
+    return synthetic.in_room(yelp, synthetic.reverberation(random, RATE), 1)[: len(t)]
 
 
 def knocks(random: Generator) -> np.ndarray:

@@ -13,6 +13,7 @@ from mclnn.export.modelfile import load_model
 from mclnn.export.runtime import ort
 from mclnn.model.errors import MclnnError
 from mclnn.model.frontend import mel_power
+from mclnn.model.preset import Events
 from mclnn.model.synthetic import trial_signal
 from mclnn.stream.engine import HostEngine
 from tests.model.networks import PRESETS, torch, untrained
@@ -71,7 +72,9 @@ def test_the_graph_skips_most_of_the_masks_zeros():
 
 def test_the_command_writes_a_file_that_describes_itself():
     checkpoint = untrained("mixed")
-    checkpoint.thresholds = {"a": 0.7}
+    checkpoint.preset = checkpoint.preset.model_copy(
+        update={"events": Events(thresholds={"a": 0.7})}
+    )
     checkpoint.save(Path("best.pt"))
     assert "of torch" in run("export", "best.pt", "-o", "new/my.onnx").stdout
     description = load_model("new/my.onnx").description

@@ -1,0 +1,47 @@
+"""The examples in the docs work as they are printed."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mclnn.export.modelfile import model_path
+from mclnn.model.frontend import mel_power
+from mclnn.stream.rules import rules_for
+from mclnn.stream.settings import load_settings
+from tests.rigs import needs, sounds
+
+SIREN = sounds.sound("siren", after=0)
+
+
+def examples(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (needs.ROOT / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+def test_a_model_runs_from_plain_onnxruntime(model, capsys):
+    needs.module("librosa")
+    shutil.copy(model_path("default"), "model.onnx")
+    sounds.save(Path("sound.wav"), SIREN, subtype="FLOAT")
+    names = {}
+    exec(examples("docs/format.md", "python")[0], names)
+    assert capsys.readouterr().out == "siren\n"
+    ours = mel_power(SIREN, model.description.front_end)
+    np.testing.assert_allclose(names["mel"], ours, rtol=1e-2)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/listening.md"])
+def test_the_python_examples_name_the_sound(page, capsys):
+    sounds.save(Path("yard.wav"), SIREN)
+    exec(examples(page, "python")[0], {"blocks": np.split(np.repeat(SIREN, 3), 10)})
+    assert "siren" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["docs/listening.md", "docs/home-assistant.md"])
+def test_the_settings_are_valid(model, page):
+    Path("config.toml").write_text(examples(page, "toml")[0])
+    settings = load_settings(Path("config.toml"), {})
+    assert rules_for(settings, settings.sources[0], model.description)["dog"].watched
