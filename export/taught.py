@@ -13,7 +13,7 @@ from .modelfile import Model
 
 PREFIX = "taught_"
 BUILT_IN_SCORES = "built_in_scores"
-TINY = 1e-6
+TINY = 1e-8
 
 
 class Sound(NamedTuple):
@@ -32,8 +32,10 @@ class Head:
 
 
 def directions(embeddings: Floats) -> Floats:
-    """What the head works on. Length says little but how much of the window a sound fills."""
-    return embeddings / np.maximum(np.linalg.norm(embeddings, axis=-1, keepdims=True), TINY)
+    """What the head works on. Roots keep a few strong features from ruling, and length says little
+    but how much of the window a sound fills."""
+    roots = np.sqrt(np.maximum(embeddings, TINY))
+    return roots / np.linalg.norm(roots, axis=-1, keepdims=True)
 
 
 def _rename_scores(graph: onnx.GraphProto, old: str, new: str, labels: int) -> None:
@@ -70,9 +72,9 @@ def with_head(base: Model, head: Head, memory: Memory) -> Model:
         keeps[row, [labels.index(label) for label in (sound.label, *sound.replaces)]] = 0
         gives[row, labels.index(sound.label)] = 1
     op = Builder(proto.graph, PREFIX).op
-    length = op("Max", op("ReduceL2", "embedding", [2]), TINY)
-    logits = op("Add", op("Div", op("MatMul", "embedding", head.weights), length), head.bias)
-    shares = op("Softmax", logits)
+    roots = op("Sqrt", op("Max", "embedding", TINY))
+    products = op("Div", op("MatMul", roots, head.weights), op("ReduceL2", roots, [2]))
+    shares = op("Softmax", op("Add", products, head.bias))
     widened = op("MatMul", BUILT_IN_SCORES, np.eye(len(built_in), len(labels)))
     op("Add", op("Mul", widened, op("MatMul", shares, keeps)), op("MatMul", shares, gives))
     proto.graph.node[-1].output[0] = "scores"

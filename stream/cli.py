@@ -1,9 +1,12 @@
 """mclnn-listen"""
 
 import argparse
+import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from ..export.modelfile import load_model
 from ..model.errors import UsageError, run_command
@@ -112,3 +115,11 @@ def _add_terminal(hub: Hub, session: Session, arguments: argparse.Namespace, con
 
 def main(argv: list[str] | None = None) -> int:
     return run_command(PROGRAM, lambda: listen(argv))
+
+
+def command() -> NoReturn:
+    """Skips the libraries' clean-up, which crashes a thread that still waits on a frozen camera."""
+    status = main()
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)

@@ -1,6 +1,7 @@
 """Publishes to an MQTT broker, in order, across its outages."""
 
 import logging
+import threading
 import time
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE_SECONDS = 15
 LEVEL_SECONDS = 5.0
 POLL_SECONDS = 0.05
+GOODBYE_SECONDS = 0.3
 
 
 class Publication(NamedTuple):
@@ -46,6 +48,7 @@ class Mqtt(QueuedOutput[Publication | None]):
         self._delivered = dict(self._wanted)  # as of the latest delivery
         self._connections = self._announced = self._repaired_drops = 0
         self._warned = self._closed = False
+        self._gone = threading.Event()
         self._level_at = 0.0
         client = self._client = Client(CallbackAPIVersion.VERSION2)
         if login := credentials(url):
@@ -59,7 +62,7 @@ class Mqtt(QueuedOutput[Publication | None]):
         client.reconnect_delay_set(1, 4)
         client.on_connect = self._connected
         client.on_connect_fail = lambda *_: self._warn("cannot connect; check its address and TLS")
-        client.on_disconnect = lambda *_: self._warn("the connection was lost")
+        client.on_disconnect = self._disconnected
         self.outbox = Outbox(self.name, self._deliver, capacity=20_000)
         client.connect_async(self._host, self._port, KEEPALIVE_SECONDS)
         client.loop_start()
@@ -114,6 +117,7 @@ class Mqtt(QueuedOutput[Publication | None]):
         self._closed = True
         if not len(self.outbox):  # otherwise the last will must speak for us
             self._client.disconnect()
+            self._gone.wait(GOODBYE_SECONDS)  # or the broker would publish the will as well
 
     def _connected(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
         if reason.is_failure:
@@ -123,6 +127,11 @@ class Mqtt(QueuedOutput[Publication | None]):
             self._warned = False
             if not len(self.outbox):
                 self.outbox.put(None)
+
+    def _disconnected(self, *_: object) -> None:
+        if self._closed:
+            self._gone.set()
+        self._warn("the connection was lost")
 
     def _warn(self, cause: str) -> None:
         if not self._warned and not self._closed:

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from ...model.frontend import Floats
 
 FOLDS = 5
-COMPONENTS = 256
+COMPONENTS = 384
 SHRINKAGE = 3.0  # of the mean variance, added to every direction's before whitening
-PENALTY = 3e-3
-SOUND_WEIGHT = 0.04  # of each taught sound in the loss; everything else together has 1
-STEPS = 100
+PENALTY = 0.01
+SOUND_WEIGHT = 0.1  # of each taught sound in the loss; everything else together has 1
+STEPS = 80
 
 
 class Fit(NamedTuple):
