@@ -127,7 +127,12 @@ class Detector:
     def _starts(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
         changes: list[Change] = []
         pending, self._pending = self._pending, {}
-        if not (waiting := [label for label in votes if label not in self.on]):
+        waiting = [
+            label
+            for label, vote in votes.items()
+            if label not in self.on and (label in pending or vote >= self._rules[label].threshold)
+        ]
+        if not waiting:
             return changes
         recent_db, since = max(self._levels), time - self._stood_out
         steady = since > RECENT_SECONDS + self._step / 2

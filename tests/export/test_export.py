@@ -67,7 +67,8 @@ def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
 
 def test_the_graph_skips_most_of_the_masks_zeros():
     dense = 31 * (120 * 300 + 300 * 200)
-    assert multiply_adds(exported("paper")[1]) < dense / 4
+    needed = 31 * (4_980 + 995)
+    assert needed < multiply_adds(exported("paper")[1]) < dense / 4
 
 
 def test_the_command_writes_a_file_that_describes_itself():

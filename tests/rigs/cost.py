@@ -2,23 +2,24 @@
 
 import math
 
+import numpy as np
 import onnx
 
-from mclnn.export.fixed import fixed_graph
+from mclnn.export.graph import proto_of
+from mclnn.export.runtime import open_session
 
 
 def multiply_adds(model):
     """In the products of one decision for one source."""
-    graph = onnx.shape_inference.infer_shapes(fixed_graph(model, 1, 1), data_prop=True).graph
-    shapes = {
-        one.name: [axis.dim_value for axis in one.type.tensor_type.shape.dim]
-        for one in graph.value_info
-    }
-    weights = {tensor.name: tensor.dims for tensor in graph.initializer}
-    total = 0
-    for node in graph.node:
+    proto, description = proto_of(model), model.description
+    weights = {tensor.name: tensor.dims for tensor in proto.graph.initializer}
+    per_output = {}
+    for node in proto.graph.node:
         if node.op_type in ("Conv", "MatMul"):
             dims = weights[node.input[1]]
-            per_output = math.prod(dims[1:]) if node.op_type == "Conv" else dims[0]
-            total += math.prod(shapes[node.output[0]]) * per_output
-    return total
+            per_output[node.output[0]] = math.prod(dims[1:]) if node.op_type == "Conv" else dims[0]
+    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in per_output)
+    shapes = {"mel": (description.stride_frames, description.front_end.mels), **model.state_shapes}
+    inputs = {name: np.zeros((1, *shape), np.float32) for name, shape in shapes.items()}
+    results = open_session(proto.SerializeToString()).run(list(per_output), inputs)
+    return sum(one.size * count for one, count in zip(results, per_output.values(), strict=True))
