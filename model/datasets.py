@@ -62,12 +62,24 @@ def read_dataset(folder: Path, label: str | None = None) -> list[Clip]:
 
 
 def _columns(table: Path, *names: str) -> list[list[str]]:
-    with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        reader = csv.DictReader(file, restval="")
-        if missing := [name for name in names if name not in (reader.fieldnames or [])]:
-            raise UsageError(f"{table} has no column '{missing[0]}'; keep it as it was downloaded")
-        rows = [[row[name].strip() for name in names] for row in reader]
-    return [row for row in rows if any(row)]
+    """The named columns, also of a table that a spreadsheet has saved again."""
+    lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    wanted = [name.casefold() for name in names]
+    for delimiter in ",;\t":
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        headers = ([cell.strip().casefold() for cell in row] for row in reader)
+        if header := next((row for row in headers if set(wanted) <= set(row)), None):
+            break
+    else:
+        raise UsageError(f"{table} has no header with the columns {', '.join(names)}")
+    rows = []
+    for cells in reader:
+        row = dict(zip(header, map(str.strip, cells), strict=False))
+        if any(row.values()):
+            if empty := [name for name in wanted if not row.get(name)]:
+                raise UsageError(f"{table}, line {reader.line_num}: '{empty[0]}' is empty")
+            rows.append([row[name] for name in wanted])
+    return rows
 
 
 def _by_folder(path: Path, folder: Path) -> Clip | None:
