@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from ..export.modelfile import load_model
 from ..model.audio import as_float, check_format
@@ -47,7 +48,7 @@ class Listener:
         settings = load_settings(Path(config) if config else None, flags)
         self._pipeline = Pipeline(load_model(settings.model), settings, 1)
         self._track = self._pipeline.join(name, Source(input=name))
-        self._rate = rate
+        self._rate, self._threads = rate, ThreadpoolController()
         self._channels: int | None = None
 
     @property
@@ -68,7 +69,8 @@ class Listener:
         messages = []
         for first in range(0, len(block), PUSH_SAMPLES):
             self._track.push(as_float(block[first : first + PUSH_SAMPLES]), self._rate)
-            messages += self._pipeline.step()
+            with self._threads.limit(limits=1):  # idle BLAS threads would spin
+                messages += self._pipeline.step()
         return _events(messages)
 
     def finish(self) -> Result:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from threadpoolctl import threadpool_limits
+
 from ..export.modelfile import load_model
 from ..model.errors import UsageError, run_command
 from .arguments import PROGRAM, parse_arguments, settings_in
@@ -34,6 +36,7 @@ def listen(argv: list[str] | None) -> int:
         devices = [*arguments.device, *(one.device for one in settings.sources)]
         device = next((one for one in devices if one is not None), None)
         return check(load_model(settings.model), device, settings.provider)
+    threadpool_limits(1)  # between two small products, idle BLAS threads would spin
     session = Session(
         load_model(settings.model),
         settings,

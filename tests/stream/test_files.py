@@ -215,10 +215,12 @@ def test_blocks_through_the_python_interface_give_the_files_events():
         Listener(16_000).push(SIREN[None])
 
 
-def test_listening_imports_neither_torch_nor_librosa():
+def test_listening_imports_no_heavy_library_and_leaves_no_blas_thread_to_spin(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     program = (
         "import sys; from mclnn.stream.cli import main; main(['a.wav', '--provider=cpu']);"
-        "assert not {'torch', 'librosa', 'scipy', 'sounddevice', 'onnx'} & set(sys.modules)"
+        "assert not {'torch', 'librosa', 'scipy', 'sounddevice', 'onnx'} & set(sys.modules);"
+        "import threadpoolctl as t; assert all(p['num_threads'] == 1 for p in t.threadpool_info())"
     )
     sounds.save(Path("a.wav"), SIREN)
     assert b"siren" in subprocess.check_output([sys.executable, "-c", program])
