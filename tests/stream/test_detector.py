@@ -17,8 +17,8 @@ def detect(model):
     def run(*stretches, **rules):
         """Each stretch is its seconds, its level and its votes."""
         description, votes, levels = model.description, [], []
-        for seconds, level_db, given in stretches:
-            votes += [[given.get(label, 0) for label in description.labels]] * round(10 * seconds)
+        for seconds, level_db, high in stretches:
+            votes += [[high.get(label, 0) for label in description.labels]] * round(10 * seconds)
             levels += [level_db] * round(10 * seconds)
         settled = rules_for(Settings(rules=rules), Source(input="-"), description)
         detector = Detector(description, settled)
