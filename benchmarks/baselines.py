@@ -6,25 +6,17 @@ import librosa
 import numpy as np
 import onnx
 
-from mclnn.export.convert import convert
 from mclnn.export.graph import Builder, empty_model, float_value
-from mclnn.export.modelfile import Model
 from mclnn.export.runtime import open_session
-from mclnn.model.checkpoint import Checkpoint
 from mclnn.model.frontend import Floats, FrontEnd, mel_frames
-from mclnn.model.preset import Preset
-from tests.model.networks import PAPER_ESC10
+from mclnn.model.preset import load_preset
 
 # MobileNetV1's separable layers (Howard and others, 2017): channels and stride.
 MOBILENET = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5]
 MOBILENET += [(1024, 2), (1024, 1)]
 YAMNET_FRONT_END = FrontEnd(window_samples=400, hop_samples=160, low_hz=125)
 PATCH_FRAMES, PATCH_HOP_SAMPLES = 96, 8_000
-# The paper's 60 mels with deltas are 120 inputs, as are our two inputs for each of 60 mels.
-PAPER = Preset(
-    front_end=FrontEnd(rate=22_050, window_samples=1024, hop_samples=512, mels=60),
-    network=PAPER_ESC10,
-)
+PAPER = load_preset("esc10-model")
 
 
 def _weights(*shape: int) -> np.ndarray:
@@ -65,10 +57,6 @@ def yamnet() -> Callable[[Floats], None]:
         session.run(None, {"input": patch[None, None]})
 
     return hear
-
-
-def paper_model() -> Model:
-    return convert(Checkpoint.untrained(PAPER, [str(number) for number in range(10)]))
 
 
 def plain_design() -> Callable[[Floats], None]:

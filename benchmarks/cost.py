@@ -71,7 +71,7 @@ def peak_rate() -> Work:
 def against_baselines(model: Model) -> None:
     from . import baselines
 
-    yamnet, plain, paper = baselines.yamnet(), baselines.plain_design(), baselines.paper_model()
+    yamnet, plain, paper = baselines.yamnet(), baselines.plain_design(), load_model("esc10")
     half_second = AUDIO[: baselines.PATCH_HOP_SAMPLES + baselines.YAMNET_FRONT_END.overlap_samples]
     ours = {
         "a long file": listening(model, 1, 64),

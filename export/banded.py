@@ -31,7 +31,7 @@ def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
     return groups[::-1]
 
 
-def _windows(builder: Builder, frames: str, size: int, stride: int) -> str:
+def windows_of(builder: Builder, frames: str, size: int, stride: int) -> str:
     """[sources, strides, size, features]"""
     op = builder.op
     if size <= FEW_TAPS:
@@ -47,7 +47,7 @@ def _windows(builder: Builder, frames: str, size: int, stride: int) -> str:
 def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, stride: int) -> str:
     """Eq. 4's sum: [sources, frames, features] in, [sources, strides, nodes] out."""
     size = len(weights)
-    windows = _windows(builder, frames, size, stride)
+    windows = windows_of(builder, frames, size, stride)
     groups = node_groups(mask, size)
     products = []
     for nodes in groups:

@@ -5,9 +5,11 @@ import torch
 from torch import nn
 
 from ..model import network as net
+from ..model import normalisation as norm
 from ..model.architecture import Architecture
 from ..model.checkpoint import Checkpoint
-from .banded import masked_sum
+from ..model.errors import UsageError
+from .banded import masked_sum, windows_of
 from .graph import Builder, empty_model, float_value, model_from
 from .lessons import Embeddings, Memory, store
 from .modelfile import NEXT, Description, Model
@@ -16,6 +18,13 @@ from .modelfile import NEXT, Description, Model
 def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     network, front_end = checkpoint.network.eval(), checkpoint.preset.front_end
     architecture, events = network.architecture, checkpoint.preset.events
+    if architecture.local:
+        raise UsageError("a local layer cannot stream; set local = false in it, and train again")
+    if architecture.normalisation == "clip":
+        raise UsageError(
+            "this network measures levels against a whole clip, which a stream cannot; set "
+            'normalisation = "running" under [network] in the preset, and train again'
+        )
     proto = empty_model()
     builder = Builder(proto.graph)
     with torch.no_grad():
@@ -52,29 +61,32 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
 
 
 def _normalised(builder: Builder, architecture: Architecture, mels: int) -> str:
-    """`Network.normalise`, as [sources, 2, frames, mels]."""
+    """`Network.normalise`, as [sources, inputs, frames, mels]."""
     op = builder.op
-    power = op("Relu", op("Sub", op("Unsqueeze", "mel", [1]), net.ROUNDING_POWER))
+    power = op("Relu", op("Sub", op("Unsqueeze", "mel", [1]), norm.ROUNDING_POWER))
     root = op("Sqrt", op("Sqrt", power))
     level = op("Sqrt", op("Sqrt", op("ReduceSum", power, [3])))
     levels = builder.after_past(level, "levels", [1, architecture.peak_frames - 1, 1], 2)
-    roots = builder.after_past(root, "bands", [1, architecture.mean_frames - 1, mels], 2)
     peak = op(
-        "Max", op("MaxPool", levels, kernel_shape=[architecture.peak_frames, 1]), net.MIN_PEAK
+        "Max", op("MaxPool", levels, kernel_shape=[architecture.peak_frames, 1]), norm.MIN_PEAK
     )
-    mean = op("AveragePool", roots, kernel_shape=[architecture.mean_frames, 1])
-    relative, usual = (op("Log", op("Add", op("Div", x, peak), net.FLOOR)) for x in (root, mean))
-    contrast = op("Mul", op("Sub", relative, usual), net.CONTRAST_SCALE)
-    return builder.concat([op("Add", relative, net.LEVEL_OFFSET), contrast], 1)
+    relative = op("Log", op("Add", op("Div", root, peak), norm.FLOOR))
+    inputs = [op("Add", relative, norm.LEVEL_OFFSET)]
+    if architecture.deltas:
+        roots = builder.after_past(root, "bands", [1, architecture.mean_frames - 1, mels], 2)
+        mean = op("AveragePool", roots, kernel_shape=[architecture.mean_frames, 1])
+        usual = op("Log", op("Add", op("Div", mean, peak), norm.FLOOR))
+        inputs.append(op("Mul", op("Sub", relative, usual), norm.CONTRAST_SCALE))
+    return builder.concat(inputs, 1)
 
 
 def _folded(block: net.Block) -> tuple[np.ndarray, np.ndarray]:
     """The gain and the bias of each node, once batch norm is folded in."""
-    bias, norm = block.layer.bias, block.norm
-    if norm is None or norm.running_mean is None or norm.running_var is None:
+    bias, batch = block.layer.bias, block.norm
+    if batch is None or batch.running_mean is None or batch.running_var is None:
         return np.ones(len(bias), np.float32), _array(bias)
-    gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
-    return _array(gain), _array(norm.bias - norm.running_mean * gain)
+    gain = batch.weight / torch.sqrt(batch.running_var + batch.eps)
+    return _array(gain), _array(batch.bias - batch.running_mean * gain)
 
 
 def _activated(builder: Builder, value: str, activation: nn.Module, *shape: int) -> str:
@@ -96,6 +108,9 @@ def _layers(builder: Builder, value: str, network: net.Network) -> str:
     is_image = network.architecture.layers[0].mask == "bands"
     if not is_image:
         value = as_vectors(value, (0, 2, 1, 3))
+    if z_score := network.z_score:
+        value, is_image = as_vectors(value) if is_image else value, False
+        value = op("Div", op("Sub", value, _array(z_score.mean)), _array(z_score.spread))
     for number, block in enumerate(network.blocks, 1):
         assert isinstance(block, net.Block)
         layer, spec, state = block.layer, block.layer.spec, f"layer{number}"
@@ -136,9 +151,13 @@ def _head(builder: Builder, hidden: str, network: net.Network) -> None:
     op, architecture = builder.op, network.architecture
     frames = builder.after_past(hidden, "pool", [architecture.extra_frames, network.features], 1)
     image = op("Unsqueeze", frames, [1])
-    pools = {"mean": "AveragePool", "max": "MaxPool"}
-    window = [architecture.pooled_frames, 1]
-    pooled = [op(pools[kind], image, kernel_shape=window) for kind in architecture.pooling]
+    size, pools = architecture.pooled_frames, {"mean": "AveragePool", "max": "MaxPool"}
+    pooled = [
+        op("Unsqueeze", op("Reshape", windows_of(builder, frames, size, 1), [0, 0, -1]), [1])
+        if kind == "flatten"
+        else op(pools[kind], image, kernel_shape=[size, 1])
+        for kind in architecture.pooling
+    ]
     value = op("Squeeze", builder.concat(pooled, 3), [1])
     for module in network.dense:
         if isinstance(module, nn.Linear):

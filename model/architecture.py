@@ -1,7 +1,7 @@
 """A network's shape, as a preset gives it."""
 
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -24,6 +24,7 @@ class Layer(Schema):
     overlap: int = 0
     shared: bool = False
     residual: bool = False
+    local: bool = False  # Table 12's LCN: other weights for each pooled frame
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -35,6 +36,8 @@ class Layer(Schema):
             raise ValueError("the mask 'bands' needs an odd bandwidth")
         if self.shared and self.mask != "bands":
             raise ValueError("only the mask 'bands' can share weights")
+        if self.local and (self.mask != "none" or self.stride > 1 or self.residual):
+            raise ValueError("a local layer needs the mask 'none', stride 1 and no residual link")
         return self
 
     @property
@@ -49,15 +52,20 @@ class Layer(Schema):
 
 
 class Architecture(Schema):
+    normalisation: Literal["running", "clip"] = "running"
+    deltas: bool = True  # a second input a band, for how its level changes
+    z_score: bool = False
     peak_frames: int = Field(60, ge=1, le=1000)
     mean_frames: int = Field(20, ge=1, le=1000)
     layers: list[Layer] = Field(min_length=1)
     batch_norm: bool = True
     activation: Literal["relu", "prelu"] = "relu"
     extra_frames: int = Field(ge=0, le=1000)
-    pooling: list[Literal["mean", "max"]] = Field(["mean", "max"], min_length=1)
-    dense: list[int] = []
-    dropout: float = Field(0.0, ge=0, lt=1)
+    pooling: list[Literal["mean", "max", "flatten"]] = Field(["mean", "max"], min_length=1)
+    dense: list[Annotated[int, Field(ge=1, le=4096)]] = []
+    input_dropout: float = Field(0.0, ge=0, lt=1)
+    layer_dropout: float = Field(0.0, ge=0, lt=1)  # before each later layer but the output
+    dropout: float = Field(0.0, ge=0, lt=1)  # before the output
     output: Literal["sigmoid", "softmax"] = "sigmoid"
 
     @model_validator(mode="after")
@@ -65,7 +73,17 @@ class Architecture(Schema):
         banded = [layer.mask == "bands" for layer in self.layers]
         if banded != sorted(banded, reverse=True):
             raise ValueError("layers with the mask 'bands' must come before the others")
+        if self.local and (len(self.layers) > 1 or self.batch_norm):
+            raise ValueError("a local layer must be the only layer, with batch_norm = false")
         return self
+
+    @property
+    def local(self) -> bool:
+        return any(layer.local for layer in self.layers)
+
+    @property
+    def inputs_per_band(self) -> int:
+        return 2 if self.deltas else 1
 
     @property
     def stride_frames(self) -> int:

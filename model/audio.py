@@ -1,19 +1,26 @@
 """Audio as it really comes, turned into finite mono samples at a model's rate."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import soundfile
 import soxr
 
-from .errors import MclnnError
+from .errors import MclnnError, require
 from .frontend import Floats
+
+if TYPE_CHECKING:
+    from av import AudioFrame
 
 MIN_RATE, MAX_RATE, MAX_CHANNELS = 4_000, 384_000, 64
 # Float files may exceed full scale, some by holding 16-bit counts. Beyond this, power overflows.
 MAX_SAMPLE = 1e6
 FILTER_REACH_SAMPLES = 128  # how far ahead soxr looks at HQ, at the lower of its two rates
 AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"}
+CONTAINER_SUFFIXES = {".m4a", ".aac", ".mp4", ".mov", ".mkv", ".webm", ".wma", ".3gp", ".amr"}
 
 
 def check_format(rate: float, channels: int) -> None:
@@ -153,14 +160,41 @@ def open_audio(path: Path) -> soundfile.SoundFile:
         raise MclnnError(f"{path} is not audio that can be read (WAV, FLAC, Ogg, MP3)") from error
 
 
+def frame_samples(frame: "AudioFrame") -> np.ndarray:
+    """What PyAV decoded, as [samples, channels]."""
+    array = frame.to_ndarray()
+    return array.T.copy() if frame.format.is_planar else array.reshape(frame.samples, -1).copy()
+
+
+def _blocks(path: Path) -> Iterator[tuple[np.ndarray, int]]:
+    if path.suffix.lower() not in CONTAINER_SUFFIXES:
+        with open_audio(path) as file:
+            try:
+                for block in file.blocks(1 << 18, dtype="float32", always_2d=True):
+                    yield block, file.samplerate
+            except soundfile.SoundFileError as error:
+                raise MclnnError(f"cannot read {path}: {error}") from error
+        return
+    require("camera", f"reading {path}")
+    import av
+
+    try:
+        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
+            for frame in container.decode(audio=0) if container.streams.audio else ():
+                yield frame_samples(frame), frame.sample_rate
+    except av.FFmpegError as error:
+        raise MclnnError(f"cannot read {path}: {error.strerror}") from error
+
+
 def read_audio(path: Path, rate: int) -> Floats:
     """A whole file as mono at `rate`, with no DC offset."""
-    with open_audio(path) as file:
+    parts = [np.zeros(0, np.float32)]
+    for (file_rate, channels), blocks in groupby(_blocks(path), lambda b: (b[1], b[0].shape[1])):
         try:
-            conditioner = Conditioner(file.samplerate, file.channels, rate)
-            blocks = file.blocks(1 << 18, dtype="float32", always_2d=True)
-            parts = [conditioner.push(as_float(block)) for block in blocks]
-        except (soundfile.SoundFileError, MclnnError) as error:
+            conditioner = Conditioner(file_rate, channels, rate)
+        except MclnnError as error:
             raise MclnnError(f"cannot read {path}: {error}") from error
-    samples = np.concatenate([*parts, conditioner.finish()])
+        parts += [conditioner.push(as_float(block)) for block, _ in blocks]
+        parts.append(conditioner.finish())
+    samples = np.concatenate(parts)
     return samples - samples.mean() if len(samples) else samples

@@ -13,6 +13,8 @@ from .text import printable
 
 EXTRA_MODULES = {
     "train": ("torch", "scipy", "joblib"),
+    "eval": ("torch", "scipy", "joblib", "sklearn", "matplotlib"),
+    "cluster": ("distributed",),
     "camera": ("av",),
     "mqtt": ("paho",),
     "metrics": ("prometheus_client",),

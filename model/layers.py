@@ -1,11 +1,13 @@
-"""The conditional layer of eq. 3, 4 and 6."""
+"""The conditional layer of eq. 3, 4 and 6, and the local layer that Table 12 sets against it."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from .architecture import Layer
+from .fourier import MIN_WINDOW_FRAMES, FourierSum
 from .mask import band_mask, paper_mask
+from .sliding import flattened
 
 
 class ConditionalLayer(nn.Module):
@@ -37,9 +39,14 @@ class ConditionalLayer(nn.Module):
         inputs_per_node = spec.window_frames * max(1, int(mask.sum(0).max()))
         self.weight = nn.Parameter(torch.randn(size) / inputs_per_node**0.5)
         self.bias = nn.Parameter(torch.zeros(spec.nodes if spec.shared else mask.shape[1]))
+        long = spec.window_frames >= MIN_WINDOW_FRAMES and spec.stride == 1 and not spec.shared
+        self.fourier = FourierSum(mask.numpy(), spec.window_frames) if long else None
 
     def forward(self, frames: Tensor, *, biased: bool = True) -> Tensor:
         spec, bias = self.spec, self.bias if biased else None
+        if self.fourier:
+            summed = self.fourier(frames, self.weight)
+            return summed if bias is None else summed + bias
         if not spec.shared:
             count = frames.shape[1] - spec.window_frames + 1
             taps = [frames[:, u : u + count : spec.stride] for u in range(spec.window_frames)]
@@ -64,3 +71,21 @@ class ConditionalLayer(nn.Module):
             first = band * (spec.bandwidth - spec.overlap)
             full[:, first : first + spec.bandwidth, :, band] = self.weight.permute(2, 3, 1, 0)
         return full[:, half : half + self.bands].reshape(spec.window_frames, *self.mask.shape)
+
+
+class LocalLayer(nn.Module):
+    """An unmasked layer with weights of its own for each of a segment's `places` windows."""
+
+    def __init__(self, spec: Layer, features: int, places: int, transfer: nn.Module) -> None:
+        super().__init__()
+        self.spec, self.transfer = spec, transfer
+        inputs = spec.window_frames * features
+        self.weight = nn.Parameter(torch.randn(places, inputs, spec.nodes) / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(places, 1, spec.nodes))
+
+    def forward(self, frames: Tensor, stride: int) -> Tensor:
+        """[batch, frames, features] to [batch, segments, places, nodes]."""
+        windows = flattened(frames, self.spec.window_frames).unfold(1, len(self.weight), stride)
+        summed = self.bias.baddbmm(windows.permute(3, 0, 1, 2).flatten(1, 2), self.weight)
+        output = self.transfer(summed.flatten(0, 1))
+        return output.view(len(self.weight), len(frames), -1, self.spec.nodes).permute(1, 2, 0, 3)

@@ -1,6 +1,7 @@
 """The whole network: normalisation, conditional layers, pooling and dense layers.
 
-Every part is causal and begins from zeros, exactly as the exported stream does.
+Called on mel frames, it is causal and begins from zeros, exactly as the exported stream does.
+`segment_logits` is the paper's way, which sees whole segments only.
 """
 
 import torch
@@ -9,29 +10,18 @@ from torch.nn import functional
 
 from .architecture import Architecture, Layer
 from .errors import UsageError
-from .layers import ConditionalLayer
+from .layers import ConditionalLayer, LocalLayer
+from .normalisation import ZScore, clip_wide, running
+from .sliding import after_zeros, flattened, sliding_max, sliding_mean
 
-# Normalisation works on the fourth root of mel power, where a mean is not ruled by its loudest
-# frame and where zeros, unlike in decibels, stand for silence.
-ROUNDING_POWER = 1e-14  # what float32 leaves of a constant signal is less than this
-MIN_PEAK = 1e-10**0.25  # below -100 dBFS, nothing is turned up any further
-FLOOR = 1e-7**0.25  # bands fade out 70 dB below the peak
-LEVEL_OFFSET, CONTRAST_SCALE = 1.7, 2.5  # bring both inputs near zero mean and unit spread
+POOLS = {"mean": sliding_mean, "max": sliding_max, "flatten": flattened}
 
 
-def after_zeros(frames: Tensor, count: int) -> Tensor:
-    return functional.pad(frames, (0, 0, count, 0))
-
-
-def sliding_max(frames: Tensor, size: int) -> Tensor:
-    """The maximum of each whole window of `size` frames in [batch, frames, features]."""
-    image = frames.unsqueeze(2).permute(0, 3, 1, 2)
-    return functional.max_pool2d(image, (size, 1), 1).permute(0, 2, 3, 1).squeeze(2)
-
-
-def sliding_mean(frames: Tensor, size: int) -> Tensor:
-    lag = torch.arange(frames.shape[1]) - torch.arange(frames.shape[1] - size + 1)[:, None]
-    return ((lag >= 0) & (lag < size)).to(frames) / size @ frames
+def dropped(values: Tensor, share: float, training: bool) -> Tensor:
+    """Dropout. torch's own draws its mask several times slower on a CPU."""
+    if not (training and share):
+        return values
+    return values * (torch.rand_like(values).ge_(share) / (1 - share))
 
 
 class Block(nn.Module):
@@ -47,14 +37,15 @@ class Block(nn.Module):
         if spec.residual and not same_shape:
             raise UsageError("a residual layer must keep the shape of its input, with stride 1")
 
-    def forward(self, frames: Tensor) -> Tensor:
-        padded = after_zeros(frames, self.layer.spec.past_frames)
+    def forward(self, frames: Tensor, *, from_zeros: bool = True) -> Tensor:
+        past = self.layer.spec.past_frames
+        padded = after_zeros(frames, past) if from_zeros else frames
         summed = self.layer(padded, biased=not self.norm)  # batch norm brings its own bias
         rows = summed.reshape(-1, len(self.layer.bias))
         if self.norm:
             rows = self.norm(rows)
         if self.layer.spec.residual:
-            rows = rows + frames.reshape_as(rows)
+            rows = rows + (frames if from_zeros else frames[:, past:]).reshape_as(rows)
         return self.activation(rows).view(summed.shape)
 
 
@@ -66,14 +57,24 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, mels: int, labels: int) -> None:
         super().__init__()
         self.architecture = architecture
-        self.blocks = nn.Sequential()
-        bands, channels = mels, 2
+        bands, channels = mels, architecture.inputs_per_band
+        self.z_score = ZScore(bands * channels) if architecture.z_score else None
+        self.blocks, self.local = nn.ModuleList(), None
         for spec in architecture.layers:
-            block = Block(spec, bands, channels, architecture)
-            self.blocks.append(block)
-            bands, channels = block.layer.out_bands, spec.nodes
+            if spec.local:
+                transfer = activation(architecture, spec.nodes)
+                self.local = LocalLayer(
+                    spec, bands * channels, architecture.pooled_frames, transfer
+                )
+                bands, channels = 1, spec.nodes
+            else:
+                block = Block(spec, bands, channels, architecture)
+                self.blocks.append(block)
+                bands, channels = block.layer.out_bands, spec.nodes
         self.features = bands * channels
-        width = self.features * len(architecture.pooling)
+        width = self.features * sum(
+            architecture.pooled_frames if kind == "flatten" else 1 for kind in architecture.pooling
+        )
         self.dense = nn.Sequential()
         for nodes in architecture.dense:
             self.dense.extend([nn.Linear(width, nodes), activation(architecture, nodes)])
@@ -81,36 +82,56 @@ class Network(nn.Module):
         self.dropout = nn.Dropout(architecture.dropout)
         self.output = nn.Linear(width, labels)
 
-    def normalise(self, mel: Tensor) -> Tensor:
-        """Two inputs a band, both free of gain: its level against the recent loudest frame, and
-        against its own recent mean."""
-        peak_frames, mean_frames = self.architecture.peak_frames, self.architecture.mean_frames
-        power = torch.relu(mel - ROUNDING_POWER)
-        root = power.sqrt().sqrt()
-        level = power.sum(2, keepdim=True).sqrt().sqrt()
-        peak = sliding_max(after_zeros(level, peak_frames - 1), peak_frames).clamp(min=MIN_PEAK)
-        mean = sliding_mean(after_zeros(root, mean_frames - 1), mean_frames)
-        relative = torch.log(root / peak + FLOOR)
-        contrast = relative - torch.log(mean / peak + FLOOR)
-        inputs = [relative + LEVEL_OFFSET, contrast * CONTRAST_SCALE]
-        banded = self.architecture.layers[0].mask == "bands"
-        return torch.stack(inputs, dim=3 if banded else 2).flatten(2)
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
 
-    def embed(self, hidden: Tensor) -> Tensor:
-        """One embedding for each whole pooling window of the last layer's frames."""
-        pools = {"mean": sliding_mean, "max": sliding_max}
-        size = self.architecture.pooled_frames
-        pooled = torch.cat([pools[kind](hidden, size) for kind in self.architecture.pooling], dim=2)
-        return self.dense(pooled.flatten(0, 1)).unflatten(0, pooled.shape[:2])  # PReLU wants rows
+    def normalise(self, mel: Tensor) -> Tensor:
+        """Inputs that are free of gain, before any z-scoring."""
+        architecture = self.architecture
+        causal = architecture.normalisation == "running"
+        inputs = running(mel, architecture) if causal else clip_wide(mel)
+        axis = 3 if architecture.layers[0].mask == "bands" else 2
+        return torch.stack(inputs[: architecture.inputs_per_band], axis).flatten(2)
+
+    def hidden(self, inputs: Tensor, *, from_zeros: bool = True) -> Tensor:
+        """The last conditional layer's frames."""
+        architecture = self.architecture
+        frames = self.z_score(inputs) if self.z_score else inputs
+        frames = dropped(frames, architecture.input_dropout, self.training)
+        for number, block in enumerate(self.blocks):
+            frames = dropped(frames, architecture.layer_dropout if number else 0, self.training)
+            frames = block(frames, from_zeros=from_zeros)
+        return frames
+
+    def embed(self, hidden: Tensor, stride: int = 1) -> Tensor:
+        """One embedding for every `stride`th whole pooling window of the last layer's frames."""
+        architecture, batch = self.architecture, len(hidden)
+        if self.local:
+            hidden, stride = self.local(hidden, stride).flatten(0, 1), 1
+        pooled = [POOLS[kind](hidden, architecture.pooled_frames) for kind in architecture.pooling]
+        rows = torch.cat(pooled, dim=2)[:, ::stride].flatten(0, 1)  # PReLU wants rows
+        for module in self.dense:
+            if isinstance(module, nn.Linear):
+                rows = dropped(rows, architecture.layer_dropout, self.training)
+            rows = module(rows)
+        return rows.unflatten(0, (batch, -1))
 
     def classify(self, embedding: Tensor) -> Tensor:
         return self.output(embedding * self.dropout(torch.ones_like(embedding[:, :1])))
 
     def forward(self, mel: Tensor) -> Tensor:
         """Mel power [batch, frames, mels] to logits [batch, strides, labels]."""
-        hidden = self.blocks(self.normalise(mel))
+        hidden = self.hidden(self.normalise(mel))
         return self.classify(self.embed(after_zeros(hidden, self.architecture.extra_frames)))
 
+    def segment_logits(self, inputs: Tensor, stride: int = 1) -> Tensor:
+        """Normalised clips to [clips, segments, labels]. Segments share their layers' outputs."""
+        return self.classify(self.embed(self.hidden(inputs, from_zeros=False), stride))
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        sigmoid = self.architecture.output == "sigmoid"
+        return logits.sigmoid() if sigmoid else functional.softmax(logits, 2)
+
     def scores(self, mel: Tensor) -> Tensor:
-        logits = self(mel)
-        return logits.sigmoid() if self.architecture.output == "sigmoid" else logits.softmax(2)
+        return self.probabilities(self(mel))

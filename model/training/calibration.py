@@ -36,4 +36,4 @@ def calibrated(checkpoint: Checkpoint, *, scale: float, shift: float) -> Checkpo
     with torch.no_grad():
         network.output.weight.mul_(scale)
         network.output.bias.mul_(scale).add_(shift)
-    return replace(checkpoint, network=network, training={})
+    return replace(checkpoint, network=network)

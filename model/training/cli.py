@@ -4,12 +4,11 @@ import shlex
 import sys
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress
-
+from ..datasets import LAYOUTS
 from ..errors import Parser, require, run_command
-from ..preset import Preset, load_preset, preset_names
-from ..schema import merged, parse
+from ..preset import load_preset, preset_names
+from ..progress import progress_bars
+from ..selection import select_clips
 from ..text import printable
 
 PROGRAM = "mclnn-train"
@@ -17,9 +16,7 @@ PROGRAM = "mclnn-train"
 
 def train(argv: list[str] | None) -> None:
     parser = Parser(prog=PROGRAM, description="Train a model. Run it again to resume.")
-    parser.add_argument(
-        "data", type=Path, help="a folder of clips for each label, ESC-50, ESC-10 or UrbanSound8K"
-    )
+    parser.add_argument("data", type=Path, help=LAYOUTS)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="RUN")
     parser.add_argument(
         "--preset", default="live", metavar="NAME|FILE", help=f"one of {', '.join(preset_names())}"
@@ -28,21 +25,24 @@ def train(argv: list[str] | None) -> None:
     arguments = parser.parse_args(argv)
     preset = load_preset(arguments.preset)
     if arguments.epochs is not None:
-        values = merged(preset.model_dump(), {"training": {"epochs": arguments.epochs}})
-        preset = parse(Preset, values, "--epochs")
+        preset = preset.changed({"training": {"epochs": arguments.epochs}}, "--epochs")
     require("train", "training")
-    import torch
+    from .material import Material
 
-    from .corpus import build_corpus
-    from .run import Run
-
-    torch.set_flush_denormal(True)  # the tails of sounds would slow every step
+    clips = [
+        (clip, valid, collection)
+        for collection in preset.data.collections
+        for clip, valid in select_clips(arguments.data, collection)
+    ]
     try:
-        with Progress(console=Console(stderr=True, highlight=False)) as progress:
-            corpus = build_corpus(arguments.data, preset, arguments.output / "cache", progress)
-            best = Run(arguments.output, preset, corpus, progress).complete()
+        with progress_bars() as progress:
+            every = [(clip, collection) for clip, _, collection in clips]
+            material = Material(every, arguments.data, preset, arguments.output / "cache", progress)
+            training = [clip for clip, valid, _ in clips if not valid]
+            validation = [clip for clip, valid, _ in clips if valid]
+            best = material.train(preset, training, validation, arguments.output, progress)
     except KeyboardInterrupt:
-        print("Stopped. The same command resumes after the last whole epoch.", file=sys.stderr)
+        print("Stopped. The same command resumes after the last saved epoch.", file=sys.stderr)
         return
     print(printable(f"Done. Next: mclnn-export {shlex.quote(str(best))} -o model.onnx"))
 

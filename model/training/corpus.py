@@ -1,31 +1,25 @@
 """Turns a data folder into cached mel power: each clip at several speeds and in several rooms."""
 
-import hashlib
-import sys
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import soxr
-from joblib import Parallel, delayed
+from joblib import delayed
 from rich.progress import Progress
 
 from .. import synthetic
 from ..architecture import BACKGROUND
 from ..audio import read_audio
-from ..datasets import Clip, audio_files, read_dataset, split_of
+from ..datasets import Clip, audio_files, split_of
 from ..errors import MclnnError, UsageError
-from ..files import atomic_write
 from ..frontend import Floats, FrontEnd, mel_frames, mel_power
 from ..preset import Collection, Preset
-from ..text import printable
+from .cache import cache_file, key, read_all, sound_of, store_roots, without_padding
 
-CACHE_VERSION = 1
 PIECE_SECONDS = 5
 MAX_SPEED_CHANGE = 1.2
-VALID_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -35,8 +29,9 @@ class Piece:
     label: str
     collection: str
     weight: float
-    valid: bool
     file: Path
+    clip: Clip | None = None  # None where it is synthetic
+    valid: bool = False
 
     @cached_property
     def _layout(self) -> tuple[int, tuple[int, ...]]:
@@ -55,76 +50,56 @@ class Piece:
 
 @dataclass(frozen=True)
 class Corpus:
-    labels: list[str]
     pieces: list[Piece]
     microphones: Floats  # power gains [microphones, mels]
 
+    @cached_property
+    def labels(self) -> list[str]:
+        sounds = {piece.label for piece in self.pieces if not piece.valid} - {BACKGROUND}
+        return [*sorted(sounds), BACKGROUND]
+
     @property
     def fingerprint(self) -> str:
-        return _key([(piece.label, piece.valid, piece.file.name) for piece in self.pieces])
+        return key([(piece.label, piece.valid, piece.file.name) for piece in self.pieces])
+
+    def split(self, train: set[Clip], valid: set[Clip]) -> "Corpus":
+        """The synthetic pieces and those of the given clips, less labels with none to train on."""
+        labels = {piece.label for piece in self.pieces if piece.clip in train or not piece.clip}
+        if labels <= {BACKGROUND}:
+            raise UsageError("there is no readable clip to train on")
+        pieces = [
+            replace(piece, valid=piece.clip in valid)
+            for piece in self.pieces
+            if piece.label in labels
+            and (not piece.clip or piece.clip in train or piece.clip in valid)
+        ]
+        return Corpus(pieces, self.microphones)
 
 
-def build_corpus(folder: Path, preset: Preset, cache_folder: Path, progress: Progress) -> Corpus:
+def build_corpus(
+    clips: list[tuple[Clip, Collection]],
+    folder: Path,
+    preset: Preset,
+    cache_folder: Path,
+    progress: Progress,
+) -> Corpus:
+    """`folder` is where the preset's rooms and microphones are looked for."""
     data, front_end = preset.data, preset.front_end
     # Validation rooms and microphones stay unheard, so that they can judge the model.
     rooms = _training_files(folder / data.rooms) if data.rooms else ()
     microphones = _training_files(folder / data.microphones) if data.microphones else ()
     made_up = [("music", seed) for seed in range(data.synthetic_music)]
     made_up += [(BACKGROUND, seed) for seed in range(data.synthetic_noises)]
-    jobs = [
-        delayed(_clip_pieces)(clip, valid, collection, front_end, rooms, cache_folder)
-        for collection in data.collections
-        for clip, valid in select_clips(folder, collection)
-    ]
+    jobs = [delayed(_clip_pieces)(*one, front_end, rooms, cache_folder) for one in clips]
     jobs += [delayed(_made_up_piece)(*one, front_end, rooms, cache_folder) for one in made_up]
-    results = Parallel(n_jobs=-1, return_as="generator")(jobs)
-    pieces: list[Piece] = []
-    problems = []
-    for result in progress.track(results, len(jobs), description="Reading clips"):
-        if isinstance(result, str):
-            problems.append(result)
-        else:
-            pieces += result
-    for problem in problems:
-        print(f"skipped: {printable(problem)}", file=sys.stderr)
-    if problems:
-        print(f"{len(problems)} of {len(jobs) - len(made_up)} files skipped", file=sys.stderr)
-    labels = sorted({piece.label for piece in pieces if not piece.valid} - {BACKGROUND})
-    if not labels:
-        raise UsageError(f"{folder} holds no readable clip to train on")
-    pieces = [piece for piece in pieces if piece.label in (*labels, BACKGROUND)]
+    pieces = [piece for found in read_all(jobs, len(clips), progress) for piece in found or ()]
     gains = [_response(read_audio(path, front_end.rate), front_end) for path in microphones]
     flat = np.ones(front_end.mels, np.float32)
-    return Corpus([*labels, BACKGROUND], pieces, np.stack([flat, *gains]))
+    return Corpus(pieces, np.stack([flat, *gains]))
 
 
 def _training_files(folder: Path) -> tuple[Path, ...]:
     return tuple(path for path in audio_files(folder) if split_of(path, folder) in (None, "train"))
-
-
-def select_clips(folder: Path, collection: Collection) -> list[tuple[Clip, bool]]:
-    """The collection's clips less its test data, each with whether it is kept for validation."""
-    names = collection.labels
-    clips = [
-        Clip(clip.path, names[clip.label] if names else clip.label, clip.fold)
-        for clip in read_dataset(folder / collection.path, collection.label)
-        if clip.fold not in ("test", *collection.test_folds) and (not names or clip.label in names)
-    ]
-    folds = sorted({clip.fold for clip in clips if clip.fold}, key=lambda fold: (len(fold), fold))
-    valid_folds = collection.valid_folds
-    if valid_folds is None and len(folds) > 1:
-        valid_folds = ["valid"] if "valid" in folds else folds[-1:]
-    if valid_folds is not None:
-        return [(clip, clip.fold in valid_folds) for clip in clips]
-    by_label = defaultdict(list)
-    for clip in clips:
-        by_label[clip.label].append(clip)
-    valid = {
-        clip
-        for group in by_label.values()
-        for clip in group[len(group) - round(len(group) * VALID_SHARE) :]
-    }
-    return [(clip, clip in valid) for clip in clips]
 
 
 def _response(impulse: Floats, front_end: FrontEnd) -> Floats:
@@ -135,13 +110,8 @@ def _response(impulse: Floats, front_end: FrontEnd) -> Floats:
     return gains / gains.mean()
 
 
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr((CACHE_VERSION, *parts)).encode()).hexdigest()[:24]
-
-
 def _clip_pieces(
     clip: Clip,
-    valid: bool,
     collection: Collection,
     front_end: FrontEnd,
     rooms: tuple[Path, ...],
@@ -149,17 +119,15 @@ def _clip_pieces(
 ) -> list[Piece] | str:
     """The clip's pieces, or why there are none."""
     try:
-        samples = read_audio(clip.path, front_end.rate)
+        samples = sound_of(clip.path, front_end.rate)
     except MclnnError as error:
         return str(error)
-    if not len(samples) or np.ptp(samples) == 0:
-        return f"{clip.path} is silent"
     count = max(1, round(len(samples) / front_end.rate / PIECE_SECONDS))
     pieces = []
     for part in np.array_split(samples, count):
         if np.ptp(part) > np.ptp(samples) / 100:  # pauses in a long recording are not its label
             file = _cached_variants(part, collection.variants, front_end, rooms, cache_folder)
-            pieces.append(Piece(clip.label, collection.path, collection.weight, valid, file))
+            pieces.append(Piece(clip.label, collection.path, collection.weight, file, clip))
     return pieces
 
 
@@ -169,7 +137,7 @@ def _made_up_piece(
     make, variants = (synthetic.steady_noise, 1) if label == BACKGROUND else (synthetic.music, 3)
     samples = make(np.random.default_rng(seed), PIECE_SECONDS * front_end.rate, front_end.rate)
     file = _cached_variants(samples, variants, front_end, rooms, cache_folder)
-    return [Piece(label, "synthetic", 1.0, False, file)]
+    return [Piece(label, "synthetic", 1.0, file)]
 
 
 @cache
@@ -180,17 +148,13 @@ def _room(path: Path, rate: int) -> Floats:
 def _cached_variants(
     samples: Floats, count: int, front_end: FrontEnd, rooms: tuple[Path, ...], cache_folder: Path
 ) -> Path:
-    """A file of [variants, frames, mels]: fourth roots of mel power, which fit in float16."""
-    content = hashlib.sha256(samples.tobytes()).hexdigest()
-    key = _key(content, count, front_end.model_dump(), [room.name for room in rooms])
-    file = cache_folder / f"{key}.npy"
+    """A file of [variants, frames, mels]."""
+    names = [room.name for room in rooms]
+    file = cache_file(cache_folder, samples, count, front_end.model_dump(), names)
     if file.exists():
         return file
-    random, rate = np.random.default_rng(int(key, 16)), front_end.rate
-    # Zero padding is cut off, and the rest brought back to zero mean, so that it ends in no step.
-    moving = np.flatnonzero(np.abs(np.diff(samples)) > np.ptp(samples) * 1e-5)
-    samples = samples[moving[0] : moving[-1] + 2]
-    samples = synthetic.unit_power(samples - samples.mean())
+    random, rate = np.random.default_rng(int(file.stem, 16)), front_end.rate
+    samples = without_padding(samples)
     variants = [mel_power(samples, front_end)]
     for index in range(1, count):
         speed = MAX_SPEED_CHANGE ** random.triangular(-1, 0, 1)
@@ -207,7 +171,5 @@ def _cached_variants(
             changed = changed[: len(changed) - max(0, len(response) - rate)]
         variants.append(mel_power(changed, front_end))
     frames = max(map(len, variants))
-    roots = np.stack([np.pad(mel, ((0, frames - len(mel)), (0, 0))) for mel in variants]) ** 0.25
-    with atomic_write(file) as output:
-        np.save(output, roots.astype(np.float16))
+    store_roots(file, np.stack([np.pad(mel, ((0, frames - len(mel)), (0, 0))) for mel in variants]))
     return file

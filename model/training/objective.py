@@ -4,15 +4,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..network import Network, sliding_max
+from ..network import Network
+from ..sliding import sliding_max
 from .scenes import Batch
 
 BINARY_WEIGHT = 0.5
 
 
-def with_past(frames: Tensor, before: Tensor) -> Tensor:
+def with_past(frames: Tensor, before: Tensor, window: int) -> Tensor:
     """Each example behind the frames of the one that `before` names, so its window is full."""
-    past = frames[before, 1:] * (before >= 0)[:, None, None]
+    past = frames[before, frames.shape[1] - window + 1 :] * (before >= 0)[:, None, None]
     return torch.cat([past, frames], dim=1)
 
 
@@ -35,15 +36,15 @@ def predict(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
 
 def embed(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
     """Embeddings [examples, strides, features], and the targets that go with them."""
-    device, architecture = network.output.weight.device, network.architecture
+    device, architecture = network.device, network.architecture
     mel, heard, before = (
         torch.as_tensor(array, device=device) for array in (batch.mel, batch.heard, batch.before)
     )
     inputs = network.normalise(mel)[:, architecture.context_frames :]
-    hidden = network.blocks(masked_in_places(inputs) if network.training else inputs)
-    targets = sliding_max(with_past(heard, before), architecture.pooled_frames)
+    hidden = network.hidden(masked_in_places(inputs) if network.training else inputs)
+    targets = sliding_max(with_past(heard, before, batch.label_strides), batch.label_strides)
     targets[..., -1] = (targets.sum(2) == 0).float()  # the last label is the background
-    return network.embed(with_past(hidden, before)), targets
+    return network.embed(with_past(hidden, before, architecture.pooled_frames)), targets
 
 
 def loss(logits: Tensor, targets: Tensor, output: str) -> Tensor:

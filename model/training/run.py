@@ -1,4 +1,4 @@
-"""A training run: learn, calibrate on the validation clips, then learn from those too.
+"""Training on scenes: learn, calibrate on the validation clips, then learn from those too.
 
 RUN/last.pt       where the run stands, for resuming
 RUN/validated.pt  the model before it saw the validation clips (only with `final_epochs`)
@@ -6,8 +6,8 @@ RUN/best.pt       the finished model
 """
 
 import math
+import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,14 +15,14 @@ from rich.progress import Progress
 
 from ..architecture import BACKGROUND
 from ..checkpoint import Checkpoint
-from ..errors import MclnnError, UsageError
+from ..errors import MclnnError
 from ..network import Network
 from ..preset import Preset
-from ..text import suggestion
 from . import calibration
 from .corpus import Corpus, Piece
 from .objective import embed, loss, predict
 from .optimiser import optimisers
+from .resume import resumed
 from .scenes import Scenes
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
@@ -36,24 +36,26 @@ def learning_rate_factor(done: float) -> float:
     return min(done / WARM_UP_SHARE, 1, (1 - done) / DECAY_SHARE)
 
 
+@torch.no_grad()
+def piece_scores(network: Network, piece: Piece) -> torch.Tensor:
+    """[strides, labels] for an unchanged piece, and for some silence after it."""
+    mel = np.pad(piece.variant(0), ((0, network.architecture.segment_frames // 2), (0, 0)))
+    return network.scores(torch.as_tensor(mel, device=network.device)[None])[0]
+
+
 def clip_accuracy(network: Network, pieces: list[Piece], labels: list[str]) -> float:
-    """The share of unchanged clips whose vote (eq. 7) is their label."""
-    architecture, right = network.architecture, 0
-    for piece in pieces:
-        mel = np.pad(piece.variant(0), ((0, architecture.segment_frames // 2), (0, 0)))
-        with torch.no_grad():
-            scores = network.scores(torch.as_tensor(mel, device=network.output.weight.device)[None])
-        right += labels[int(scores[0, :, :-1].sum(0).argmax())] == piece.label
-    return right / len(pieces)
+    """The share of pieces whose vote (eq. 7) is their label."""
+    votes = (piece_scores(network, piece)[:, :-1].sum(0).argmax() for piece in pieces)
+    return sum(labels[vote] == one.label for vote, one in zip(votes, pieces, strict=True)) / len(
+        pieces
+    )
 
 
 class Run:
     def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.folder, self.preset, self.corpus, self.progress = folder, preset, corpus, progress
-        if unknown := sorted(set(preset.events.thresholds) - set(corpus.labels)):
-            advice = suggestion(unknown[0], corpus.labels)
-            raise UsageError(f"the preset has a threshold for '{unknown[0]}', no label; {advice}")
-        self.checkpoint = self._resumed() if (folder / "last.pt").exists() else self._fresh()
+        preset.events.check(corpus.labels)
+        self.checkpoint = resumed(folder, preset, corpus.fingerprint, progress) or self._fresh()
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
         settings = preset.training
@@ -67,18 +69,6 @@ class Run:
         checkpoint = Checkpoint.untrained(self.preset, self.corpus.labels)
         torch.nn.init.constant_(checkpoint.network.output.bias, -math.log(len(self.corpus.labels)))
         checkpoint.training = {"epoch": 0, "optimisers": [], "clips": self.corpus.fingerprint}
-        return checkpoint
-
-    def _resumed(self) -> Checkpoint:
-        checkpoint = Checkpoint.load(self.folder / "last.pt")
-        free: dict[str, Any] = {"training": {"epochs", "final_epochs"}, "events": True}
-        before, now = (one.model_dump(exclude=free) for one in (checkpoint.preset, self.preset))
-        if before != now or checkpoint.training.get("clips") != self.corpus.fingerprint:
-            raise UsageError(
-                f"{self.folder} holds a run with other clips or settings; give -o a new folder"
-            )
-        checkpoint.preset = self.preset
-        self.progress.console.print(f"Resuming after epoch {checkpoint.training['epoch']}")
         return checkpoint
 
     def complete(self) -> Path:
@@ -96,6 +86,7 @@ class Run:
     def _finish(self, pieces: list[Piece], path: Path) -> None:
         finished = calibration.calibrated(self.checkpoint, **self.state["calibration"])
         finished.known = self._known_sounds(pieces)
+        finished.training = {key: self.state[key] for key in ("history", "epoch")}
         finished.save(path)
 
     def _known_sounds(self, pieces: list[Piece]) -> dict[str, torch.Tensor]:
@@ -123,18 +114,21 @@ class Run:
             random = np.random.default_rng([settings.seed, epoch])
             torch.manual_seed(random.integers(1 << 31))
             scenes = Scenes(self.corpus, pieces, self.preset, random)
-            errors = []
+            errors, began = [], time.process_time()
             for batch in range(batches):
                 factor = learning_rate_factor((epoch - first + (batch + 0.5) / batches) / epochs)
                 errors.append(self._step(scenes, settings.learning_rate * factor))
                 self.progress.advance(task)
             self.state["epoch"] = epoch + 1
             self.state["optimisers"] = [optimiser.state_dict() for optimiser in self.optimisers]
-            self.checkpoint.save(self.folder / "last.pt")
-            report = f"epoch {epoch + 1}: loss {np.mean(errors):.3f}"
+            record = {"loss": float(np.mean(errors)), "seconds": time.process_time() - began}
+            report = f"epoch {epoch + 1}: loss {record['loss']:.3f}"
             if not first and self.valid and (epochs - epoch - 1) % math.ceil(epochs / REPORTS) == 0:
                 accuracy = clip_accuracy(self.network.eval(), self.valid, self.corpus.labels)
                 report += f", {accuracy:.1%} of {len(self.valid)} validation clips right"
+                record["valid_accuracy"] = accuracy
+            self.state.setdefault("history", []).append(record)
+            self.checkpoint.save(self.folder / "last.pt")
             self.progress.console.print(report)
         self.progress.remove_task(task)
 

@@ -22,6 +22,7 @@ class Batch:
     mel: Floats  # [examples, context + frames, mels]; the context only feeds normalisation
     heard: Floats  # [examples, strides, labels]: 1 where a label sounds within a stride
     before: np.ndarray  # [examples]: whose frames fill the pooling window's past, or -1 for zeros
+    label_strides: int  # for how long a label is the target after it has sounded
 
 
 class Scenes:
@@ -30,7 +31,8 @@ class Scenes:
         self.mixtures = preset.training.mixtures
         self.stride = preset.network.stride_frames
         self.context = preset.network.context_frames
-        self.frames = preset.network.pooled_frames * self.stride
+        self.frames = preset.scene_strides * self.stride
+        self.label_strides = preset.label_strides
         self.length = self.context + self.frames
         edges = band_edges_hz(preset.front_end)
         self.centres_hz, self.white = edges[1:-1], (edges[2:] - edges[:-2]) / (2 * edges[-1])
@@ -65,7 +67,7 @@ class Scenes:
                 mel[row, : self.context], before[row] = 0, -1
             else:
                 before[row] = random.integers(quiet if random.random() < 0.85 else size)
-        return Batch(mel, heard, before)
+        return Batch(mel, heard, before, self.label_strides)
 
     def _power(self, low_db: float, high_db: float) -> float:
         return float(10 ** (self.random.uniform(low_db, high_db) / 10))

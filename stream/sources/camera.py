@@ -1,17 +1,12 @@
 """RTSP and HTTP streams, and video files, through PyAV."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-import numpy as np
-
+from ...model.audio import frame_samples
 from ...model.errors import MclnnError, UsageError, require
 from ...model.text import suggestion
 from ..urls import split_url
 from .base import Block, Input
-
-if TYPE_CHECKING:
-    from av import AudioFrame
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 OPTIONS = {
@@ -61,13 +56,8 @@ def decode(
                     continue
                 for frame in frames:
                     assert isinstance(frame, av.AudioFrame)
-                    yield Block(_samples(frame), frame.sample_rate, lost)
+                    yield Block(frame_samples(frame), frame.sample_rate, lost)
                     lost, length = 0, frame.samples
     except av.FFmpegError as error:  # its full text holds the URL, with the password
         cause = "it stopped answering" if isinstance(error, av.ExitError) else error.strerror
         raise MclnnError(f"cannot read {source.name}: {cause}") from None
-
-
-def _samples(frame: "AudioFrame") -> np.ndarray:
-    array = frame.to_ndarray()
-    return array.T.copy() if frame.format.is_planar else array.reshape(frame.samples, -1).copy()

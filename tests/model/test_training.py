@@ -9,6 +9,7 @@ import pytest
 from mclnn.model.datasets import read_dataset
 from mclnn.model.errors import UsageError
 from mclnn.model.preset import load_preset
+from mclnn.model.selection import select_clips
 from tests.model.networks import torch
 from tests.rigs import needs, sounds
 from tests.rigs.commands import listen, matching, refused, run, started, until
@@ -116,13 +117,19 @@ def test_the_public_sets_are_read_in_their_own_layouts(name, clips, labels, fold
 
 
 def test_the_shipped_recipe_takes_no_test_data():
-    from mclnn.model.training.corpus import select_clips
-
     data, collections = needs.shared("data"), load_preset("default-model").data.collections
     paths = [clip.path for one in collections for clip, _ in select_clips(data, one)]
     assert len(paths) > 2000
     assert not [path for path in paths if "test" in path.relative_to(data).parts]
     assert not [path for path in paths if "ESC-50" in path.parts and path.name.startswith("5-")]
+
+
+def test_the_shipped_paper_network_takes_only_esc10_less_its_fifth_fold():
+    data = load_preset("esc10-model").data
+    clips = select_clips(needs.shared("data/ESC-10"), *data.collections)
+    assert len(clips) == 320
+    assert not [clip for clip, _ in clips if clip.path.name.startswith("5-")]
+    assert (data.rooms, data.microphones) == (None, None)
 
 
 def test_a_mistyped_preset_key_is_named():

@@ -1,4 +1,4 @@
-"""A broker, a camera, a webhook and a sound server, each of which can be made to fail."""
+"""A broker, a camera, a webhook and a sound server that can be made to fail, and a cluster."""
 
 import getpass
 import json
@@ -250,3 +250,31 @@ class SoundServer(Daemon):
             player.kill()
             player.wait()
         super().stop(number)
+
+
+class Cluster:
+    """A Dask scheduler, and workers in processes of their own."""
+
+    def __init__(self, workers):
+        needs.module("distributed")
+        from distributed import LocalCluster
+
+        self._cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=HOST,
+            dashboard_address=f"{HOST}:0",
+            scheduler_kwargs={"dashboard": False},
+        )
+        self.address = self._cluster.scheduler_address
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._cluster.close()
+
+    def tasks_done(self):
+        """By each worker."""
+        with self._cluster.get_client() as client:
+            return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

@@ -1,0 +1,43 @@
+"""The CPU time of an ESC-10 training epoch, against dense training segment by segment."""
+
+import time
+from collections.abc import Callable
+
+import torch
+
+from mclnn.model.checkpoint import Checkpoint
+from mclnn.model.network import Network
+from mclnn.model.preset import load_preset
+from mclnn.model.training.segment_run import segment_loss
+from tests.model.dense import dense_segment_logits
+
+from .report import machine, row
+
+CLIPS = 240  # three folds
+PRESET = load_preset("esc10")
+
+
+def epoch_seconds(logits: Callable[[Network, torch.Tensor], torch.Tensor], batches: int) -> float:
+    """From `batches` whole steps on random inputs, after one to warm up."""
+    network = Checkpoint.untrained(PRESET, list("0123456789")).network.train()
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    size = PRESET.training.batch_size
+    inputs, targets = torch.randn(size, 200, 120), torch.arange(size)
+    times = []
+    for _ in range(batches + 1):
+        times.append(time.process_time())
+        optimiser.zero_grad()
+        segment_loss(logits(network, inputs), targets).backward()
+        optimiser.step()
+    return (time.process_time() - times[1]) / batches * CLIPS / size
+
+
+def main() -> None:
+    machine()
+    dense, ours = epoch_seconds(dense_segment_logits, 2), epoch_seconds(Network.segment_logits, 40)
+    row("dense, segment by segment", f"{dense:.0f} s")
+    row("mclnn", f"{ours:.1f} s, {dense / ours:.0f} times faster")
+
+
+if __name__ == "__main__":
+    main()

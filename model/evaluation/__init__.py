@@ -1,0 +1,1 @@
+"""mclnn-eval: cross-validation, sweeps and their report."""

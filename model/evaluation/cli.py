@@ -1,0 +1,77 @@
+"""mclnn-eval"""
+
+import sys
+from pathlib import Path
+
+from .. import parallel
+from ..datasets import LAYOUTS
+from ..errors import Parser, UsageError, require, run_command
+from ..preset import preset_names
+from ..progress import progress_bars
+from ..text import printable
+from .sweeps import LAYERS, experiments
+
+PROGRAM = "mclnn-eval"
+
+
+def _parser() -> Parser:
+    parser = Parser(prog=PROGRAM, description="Cross-validate presets. Run it again to resume.")
+    add, count = parser.add_argument, parallel.count
+    add("data", type=Path, help=LAYOUTS)
+    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add(
+        "--preset",
+        action="append",
+        metavar="NAME|FILE",
+        help=f"one of {', '.join(preset_names())}; give it again to compare",
+    )
+    add("--epochs", type=count, metavar="N", help="instead of the preset's number")
+    add("--folds", type=count, metavar="N", help="stratified folds, instead of the set's own")
+    add("--repeats", type=count, default=1, metavar="N", help="draw stratified folds N times")
+    add(
+        "--split",
+        type=Path,
+        nargs=3,
+        metavar=("TRAIN", "VALID", "TEST"),
+        help="a fixed split, as three lists of files",
+    )
+    add("--only", action="append", default=[], metavar="FOLD", help="test on this fold only")
+    add(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME=A,B",
+        help=f"values of n, k, bandwidth or overlap; or layer={','.join(LAYERS)}",
+    )
+    parallel.add_arguments(parser)
+    return parser
+
+
+def evaluate(argv: list[str] | None) -> None:
+    given = _parser().parse_args(argv)
+    if given.split and (given.folds or given.repeats > 1):
+        raise UsageError("--split is fixed, so it goes with neither --folds nor --repeats")
+    planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
+    require("eval", "evaluation")
+    from .report import write_report
+    from .results import write_json
+    from .study import Study
+
+    try:
+        with progress_bars() as progress:
+            how = given.folds, given.repeats, given.split, given.only
+            study = Study(given.data, given.output, *how, progress)
+            results = study.run(planned, parallel.workers(given.jobs, given.scheduler))
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.", file=sys.stderr)
+        return
+    write_json(results, given.output / "results.json")
+    write_report(results, given.output / "report.html")
+    for result in results:
+        figures = f"{result.accuracy():.2%} ± {100 * result.spread:.1f}"
+        print(printable(f"{result.experiment.name}: {figures} (splits: {len(result.trials)})"))
+    print(printable(f"The plots are in {given.output / 'report.html'}"))
+
+
+def main(argv: list[str] | None = None) -> int:
+    return run_command(PROGRAM, lambda: evaluate(argv))

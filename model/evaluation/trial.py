@@ -1,0 +1,63 @@
+"""One preset, trained and tested on one split. A finished trial is kept, and never run again."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+
+from ..architecture import BACKGROUND
+from ..checkpoint import Checkpoint
+from ..files import atomic_write
+from ..preset import Preset
+from ..progress import progress_bars
+from ..training.material import Material
+from .splits import Split
+
+
+@dataclass(frozen=True)
+class Trial:
+    split: str
+    clips: list[dict[str, str]]  # file, label, and what each of the two votes chose
+    history: list[dict[str, float]]
+    kept_epoch: int
+    weights: int
+    clip_seconds: float  # CPU time to score a test clip from its mel frames
+
+    def accuracy(self, vote: str) -> float:
+        return sum(clip[vote] == clip["label"] for clip in self.clips) / len(self.clips)
+
+
+def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:
+    """Eq. 7 on a clip's [segments, labels]. The probabilities settle a tied majority."""
+    mean, counts = scores.mean(0), scores.argmax(1).bincount(minlength=len(labels))
+    return {"probability": labels[mean.argmax()], "majority": labels[(counts + mean).argmax()]}
+
+
+def run_trial(material: Material, preset: Preset, split: Split, folder: Path) -> Trial:
+    result = folder / "trial.json"
+    if result.exists():
+        return Trial(**json.loads(result.read_bytes()))
+    best = material.train(preset, split.train, split.valid, folder, progress_bars(quiet=True))
+    checkpoint = Checkpoint.load(best)
+    labels = checkpoint.labels
+    if not preset.segments and all(clip.label != BACKGROUND for clip in split.train):
+        labels = labels[:-1]  # no clip is the background that training adds
+    began = time.process_time()
+    clips = [
+        {"file": str(clip.path), "label": clip.label} | votes(scores[:, : len(labels)], labels)
+        for clip, scores in zip(split.test, material.scores(checkpoint, split.test), strict=True)
+    ]
+    trial = Trial(
+        split.name,
+        clips,
+        checkpoint.training["history"],
+        checkpoint.training["epoch"],
+        sum(weights.numel() for weights in checkpoint.network.parameters()),
+        (time.process_time() - began) / len(clips),
+    )
+    with atomic_write(result) as file:
+        file.write(json.dumps(asdict(trial)).encode())
+    (folder / "last.pt").unlink()
+    return trial

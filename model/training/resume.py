@@ -1,0 +1,28 @@
+"""Takes up the run that a folder holds, if it is the same run."""
+
+from pathlib import Path
+from typing import Any
+
+from rich.progress import Progress
+
+from ..checkpoint import Checkpoint
+from ..errors import UsageError
+from ..preset import Preset
+
+MAY_CHANGE: dict[str, Any] = {
+    "training": {"epochs", "final_epochs"},
+    "segments": {"patience"},
+    "events": True,
+}
+
+
+def resumed(folder: Path, preset: Preset, clips: str, progress: Progress) -> Checkpoint | None:
+    if not (folder / "last.pt").exists():
+        return None
+    checkpoint = Checkpoint.load(folder / "last.pt")
+    before, now = (one.model_dump(exclude=MAY_CHANGE) for one in (checkpoint.preset, preset))
+    if before != now or checkpoint.training.get("clips") != clips:
+        raise UsageError(f"{folder} holds a run with other clips or settings; give -o a new folder")
+    checkpoint.preset = preset
+    progress.console.print(f"Resuming after epoch {checkpoint.training['epoch']}")
+    return checkpoint

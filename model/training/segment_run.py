@@ -1,0 +1,174 @@
+"""The paper's training: every segment carries its clip's label, and the best epoch is kept.
+
+RUN/last.pt  where the run stands, for resuming
+RUN/best.pt  the epoch that got the most validation segments right; with none, the last
+"""
+
+import copy
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from rich.progress import Progress
+from torch import Tensor
+from torch.nn import functional
+
+from ..checkpoint import Checkpoint
+from ..errors import MclnnError, UsageError
+from ..network import Network
+from ..preset import Preset
+from .cache import key
+from .clips import Prepared
+from .resume import resumed
+
+SAVE_SECONDS = 30  # an epoch can take less time than saving it
+BATCH_CLIPS = 16  # where nothing is learned
+
+
+def inputs_of(network: Network, mels: list[np.ndarray]) -> Tensor:
+    return network.normalise(torch.as_tensor(np.stack(mels), device=network.device))
+
+
+def _batches(network: Network, clips: list[Prepared]) -> Iterator[Tensor]:
+    for first in range(0, len(clips), BATCH_CLIPS):
+        yield inputs_of(network, [clip.mel() for clip in clips[first : first + BATCH_CLIPS]])
+
+
+@torch.no_grad()
+def clip_logits(network: Network, clips: list[Prepared], stride: int) -> Iterator[Tensor]:
+    """Each clip's [segments, labels]."""
+    for inputs in _batches(network.eval(), clips):
+        yield from network.segment_logits(inputs, stride)
+
+
+def segment_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The mean cross-entropy of [clips, segments, labels] against one label a clip."""
+    return functional.cross_entropy(logits.mT, targets[:, None].expand(-1, logits.shape[1]))
+
+
+class SegmentRun:
+    def __init__(
+        self,
+        folder: Path,
+        preset: Preset,
+        train: list[Prepared],
+        valid: list[Prepared],
+        progress: Progress,
+    ) -> None:
+        assert preset.segments
+        self.folder, self.progress, self.train = folder, progress, train
+        self.settings, self.segments = preset.training, preset.segments
+        self.labels = sorted({clip.label for clip in train})
+        if len(self.labels) < 2:
+            raise UsageError("this preset needs readable clips of two or more labels to train on")
+        preset.events.check(self.labels)
+        self.valid = [clip for clip in valid if clip.label in self.labels]
+        clips = key([[(one.label, one.file.name) for one in part] for part in (train, valid)])
+        self.checkpoint = resumed(folder, preset, clips, progress) or self._fresh(preset, clips)
+        self.state = self.checkpoint.training
+        self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.optimiser = torch.optim.AdamW(
+            self.network.parameters(),
+            self.settings.learning_rate,
+            weight_decay=self.settings.weight_decay,
+            fused=True,
+        )
+        # What is validated and kept: with `averaging`, a running mean of the weights.
+        self.kept = copy.deepcopy(self.network) if self.segments.averaging else self.network
+        if self.state["epoch"]:
+            self.optimiser.load_state_dict(self.state["optimiser"])
+            self.kept.load_state_dict(self.state["kept"])
+
+    def _fresh(self, preset: Preset, clips: str) -> Checkpoint:
+        torch.manual_seed(self.settings.seed)
+        checkpoint = Checkpoint.untrained(preset, self.labels)
+        if z_score := checkpoint.network.z_score:
+            z_score.fit(_batches(checkpoint.network, self.train))
+        checkpoint.training = {"epoch": 0, "clips": clips, "history": [], "best": None}
+        return checkpoint
+
+    def complete(self) -> Path:
+        epochs, state, saved = self.settings.epochs, self.state, -math.inf
+        task = self.progress.add_task("Training", total=epochs, completed=state["epoch"])
+        while not self._finished():
+            began = time.process_time()
+            record = {"loss": self._epoch(), "seconds": time.process_time() - began}
+            state["epoch"] += 1
+            report = f"epoch {state['epoch']}: loss {record['loss']:.3f}"
+            if self.valid:
+                record |= self._validation()
+                report += f", {record['valid_accuracy']:.1%} of validation segments right"
+            state["history"].append(record)
+            if self._best_epoch() == state["epoch"]:
+                state["best"] = copy.deepcopy(self.kept.state_dict())
+            if time.monotonic() - saved > SAVE_SECONDS or self._finished():
+                state.update(optimiser=self.optimiser.state_dict(), kept=self.kept.state_dict())
+                self.checkpoint.save(self.folder / "last.pt")
+                saved = time.monotonic()
+            self.progress.console.print(report)
+            self.progress.advance(task)
+        self.progress.remove_task(task)
+        self.network.load_state_dict(state["best"])
+        summary = {"history": state["history"], "epoch": self._best_epoch()}
+        replace(self.checkpoint, training=summary).save(self.folder / "best.pt")
+        return self.folder / "best.pt"
+
+    def _best_epoch(self) -> int:
+        history = self.state["history"]
+        return max(range(len(history) + 1), key=lambda n: (self._merit(history[:n]), n))
+
+    @staticmethod
+    def _merit(history: list[dict[str, float]]) -> float:
+        return history[-1].get("valid_accuracy", 0) if history else 0
+
+    def _finished(self) -> bool:
+        epoch = self.state["epoch"]
+        return epoch >= min(self.settings.epochs, self._best_epoch() + self.segments.patience)
+
+    def _targets(self, clips: list[Prepared]) -> Tensor:
+        indices = [self.labels.index(clip.label) for clip in clips]
+        return torch.tensor(indices, device=self.network.device)
+
+    def _epoch(self) -> float:
+        # Seeding each epoch makes a resumed run equal to an unbroken one.
+        random = np.random.default_rng([self.settings.seed, self.state["epoch"]])
+        torch.manual_seed(random.integers(1 << 31))
+        order = random.permutation(len(self.train) * self.segments.variants)
+        batches = np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
+        losses = []
+        for batch in batches:
+            variants, rows = np.divmod(batch, len(self.train))
+            clips = [self.train[row] for row in rows]
+            mels = [clip.mel(variant) for clip, variant in zip(clips, variants, strict=True)]
+            inputs = inputs_of(self.network.train(), mels)
+            logits = self.network.segment_logits(inputs, self.segments.stride)
+            loss = segment_loss(logits, self._targets(clips))
+            if not loss.isfinite():
+                raise MclnnError("training diverged; lower learning_rate in the preset")
+            self.optimiser.zero_grad()
+            loss.backward()
+            self.optimiser.step()
+            losses.append(loss.item())
+        self._average()
+        return float(np.mean(losses))
+
+    def _average(self) -> None:
+        share = max(1 - self.segments.averaging, 1 / (self.state["epoch"] + 1))
+        pairs = zip(
+            self.kept.state_dict().values(), self.network.state_dict().values(), strict=True
+        )
+        for mean, latest in pairs:
+            if mean.is_floating_point():
+                mean.lerp_(latest, share)
+
+    def _validation(self) -> dict[str, float]:
+        logits = torch.stack(list(clip_logits(self.kept, self.valid, self.segments.stride)))
+        targets = self._targets(self.valid)
+        return {
+            "valid_loss": segment_loss(logits, targets).item(),
+            "valid_accuracy": (logits.argmax(2) == targets[:, None]).float().mean().item(),
+        }

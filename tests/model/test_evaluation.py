@@ -1,0 +1,104 @@
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.model.networks import torch
+from tests.rigs import needs, sounds
+from tests.rigs.commands import run, until
+from tests.rigs.servers import HOST, Cluster, free_port
+
+needs.module("sklearn")
+
+TINY = """
+base = "esc10"
+[network]
+layers = [{ mask = "paper", nodes = 24, order = 2, bandwidth = 20, overlap = 10 }]
+extra_frames = 5
+dense = []
+[segments]
+clip_frames = 20
+[training]
+epochs = 5
+learning_rate = 0.02
+"""
+PITCHES = {"<b>low $x^$": 400, "high": 3000}
+ARGUMENTS = ("data", "--preset", "tiny.toml", "-o", "out")
+
+
+@pytest.fixture(autouse=True)
+def data(away_from_the_checkout):
+    time, rows = np.arange(sounds.RATE // 2) / sounds.RATE, ["file,label,fold"]
+    for label, hz in PITCHES.items():
+        for take in range(9):
+            tone = 0.2 * np.sin(2 * np.pi * hz * (1 + take / 200) * time)
+            sounds.save(Path(f"data/{hz}-{take}.wav"), tone + sounds.hiss(0.5, seed=take))
+            rows.append(f"{hz}-{take}.wav,{label},{take % 3 + 1}")
+    Path("data/clips.csv").write_text("\n".join(rows))
+    Path("tiny.toml").write_text(TINY)
+
+
+def results():
+    content = json.loads(Path("out/results.json").read_text())
+    assert content["version"] == 1
+    return content["experiments"]
+
+
+def test_a_sweep_is_cross_validated_reported_and_never_run_twice():
+    arguments = (*ARGUMENTS, "--sweep", "layer=mclnn,lcn", "--sweep", "n=2", "--jobs", 1)
+    assert "tiny layer=mclnn: 100.00%" in run("eval", *arguments).stdout
+    masked, local, same = first = results()
+    assert masked["confusion"] == [[9, 0], [0, 9]]
+    assert [split["split"] for split in masked["splits"]] == ["1", "2", "3"]
+    assert local["splits"][0]["weights"] > 5 * masked["splits"][0]["weights"]
+    assert same["splits"] == masked["splits"]
+    page = Path("out/report.html").read_text()
+    assert page.count("<img") == 2 + 1 + 3 * 2 + 2  # sweeps, times, two each, first layers
+    run("eval", *arguments)
+    assert results() == first  # down to the seconds that each epoch took
+
+
+def test_two_dask_workers_share_the_folds():
+    with Cluster(workers=2) as cluster:
+        run("eval", *ARGUMENTS, "--folds", 3, "--repeats", 2, "--scheduler", cluster.address)
+        done = cluster.tasks_done()
+    assert len(done) == 2
+    assert min(done) > 0
+    assert sum(done) == 6
+    [result] = results()
+    assert result["confusion"] == [[18, 0], [0, 18]]
+
+
+def test_a_scheduler_that_is_down_is_named():
+    address = f"tcp://{HOST}:{free_port()}"
+    needs.module("distributed")
+    assert address in run("eval", *ARGUMENTS, "--scheduler", address, status=1).stderr
+
+
+def test_the_papers_training_resumes_to_the_same_weights():
+    Path("tiny.toml").write_text(TINY.replace("epochs = 5", "epochs = 120"))
+    run("train", *ARGUMENTS[:3], "-o", "whole")
+    with subprocess.Popen([needs.BIN / "mclnn-train", *ARGUMENTS]) as process:
+        until(Path("out/last.pt").exists, 120)
+        process.send_signal(signal.SIGINT)
+    assert "Resuming after epoch" in run("train", *ARGUMENTS).stderr
+    whole, resumed = (torch.load(f"{name}/best.pt")["weights"] for name in ("whole", "out"))
+    torch.testing.assert_close(resumed, whole)
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--sweep", "bandwith=5", "did you mean 'bandwidth'"),
+        ("--sweep", "k=a", "whole numbers"),
+        ("--sweep", "overlap=20", "smaller than bandwidth"),
+        ("--repeats", "0", "above 0"),
+        ("--only", "7", "no fold '7'"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_any_clip_is_read(option, value, cause):
+    assert cause in run("eval", *ARGUMENTS, option, value, status=2).stderr
+    assert not Path("out").exists()
