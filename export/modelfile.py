@@ -72,7 +72,7 @@ def model_path(name: str) -> Path:
     path = shipped.get(name, Path(name).expanduser())
     if not path.is_file():
         names = ", ".join(sorted(shipped))
-        raise UsageError(f"there is no model '{name}'; give an ONNX file, or one of: {names}")
+        raise UsageError(f"there is no model '{name}'; give a file, or one of: {names}")
     return path
 
 

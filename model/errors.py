@@ -14,6 +14,8 @@ from .text import printable
 EXTRA_MODULES = {
     "train": ("torch", "scipy", "joblib"),
     "eval": ("torch", "scipy", "joblib", "sklearn", "matplotlib"),
+    "search": ("scipy", "joblib", "sklearn", "matplotlib", "cachetools", "rapidfuzz"),
+    "features": ("scipy",),
     "cluster": ("distributed",),
     "camera": ("av",),
     "mqtt": ("paho",),

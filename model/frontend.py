@@ -51,7 +51,7 @@ def band_edges_hz(front_end: FrontEnd) -> NDArray[np.float64]:
 
 
 @cache
-def _analysis(front_end: FrontEnd) -> tuple[Floats, Floats]:
+def window_and_filters(front_end: FrontEnd) -> tuple[Floats, Floats]:
     """The window, and the filters as [bins, mels], scaled so that bands sum to the mean square."""
     size = front_end.window_samples
     window = np.hanning(size + 1)[:-1]
@@ -67,7 +67,7 @@ def mel_frames(samples: Floats, front_end: FrontEnd) -> Floats:
     A DC offset does not reach the bands: under a Hann window it fills only the first two bins,
     which lie below the default `low_hz`.
     """
-    window, filters = _analysis(front_end)
+    window, filters = window_and_filters(front_end)
     count = max(0, (samples.shape[-1] - front_end.overlap_samples) // front_end.hop_samples)
     samples = np.ascontiguousarray(samples)
     *outer, step = samples.strides

@@ -1,6 +1,7 @@
 """Where joblib's jobs run: in processes here, or on a Dask cluster."""
 
 import argparse
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,7 +29,9 @@ def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     if not scheduler:
-        with parallel_config(n_jobs=jobs or -1):
+        # Ctrl-C reaches the workers too, but it is this process that ends them.
+        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        with parallel_config("loky", n_jobs=jobs or -1, **deaf):
             yield
         return
     require("cluster", "--scheduler")

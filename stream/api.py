@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from ..export.modelfile import load_model
 from ..model.audio import as_float, check_format
 from ..model.errors import UsageError
 from .messages import Event, Message, Summary
+from .models import open_model
 from .pipeline import Pipeline
 from .providers import Provider
 from .settings import Source, load_settings
@@ -46,7 +46,7 @@ class Listener:
         given = {"model": model and os.fspath(model), "provider": provider}
         flags = {key: value for key, value in given.items() if value}
         settings = load_settings(Path(config) if config else None, flags)
-        self._pipeline = Pipeline(load_model(settings.model), settings, 1)
+        self._pipeline = Pipeline(open_model(settings.model), settings, 1)
         self._track = self._pipeline.join(name, Source(input=name))
         self._rate, self._threads = rate, ThreadpoolController()
         self._channels: int | None = None

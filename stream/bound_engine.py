@@ -52,6 +52,8 @@ class _FixedStep:
 
 
 class BoundEngine:
+    takes_samples = False
+
     def __init__(self, model: Model, sources: int, device: str) -> None:
         self.provider = device
         self._description = model.description

@@ -5,11 +5,11 @@ from itertools import islice
 
 import numpy as np
 
-from ..export.modelfile import Model
 from ..export.runtime import ort
 from ..model.errors import MclnnError
 from ..model.frontend import decibels
 from ..model.text import printable
+from .models import AnyModel
 from .providers import Provider, cuda_engine
 from .sources.capture import BLOCK_SECONDS
 from .sources.microphone import Microphone, choose_device, list_devices
@@ -25,7 +25,7 @@ def print_devices() -> None:
         print(printable(f"{device.index:3}  {device.name}  ({facts})"))
 
 
-def check(model: Model, device: int | str | None, provider: Provider) -> int:
+def check(model: AnyModel, device: int | str | None, provider: Provider) -> int:
     """Prints its report. The exit status is 0 if listening would work as asked."""
     description, ready = model.description, True
     decisions = f"{1 / description.stride_seconds:.3g} decisions a second"

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from threadpoolctl import threadpool_limits
 
-from ..export.modelfile import load_model
 from ..model.errors import UsageError, run_command
 from .arguments import PROGRAM, parse_arguments, settings_in
+from .models import open_model
 from .outputs.hub import Hub
 from .outputs.lines import Lines
 from .outputs.recording import LabelTrack, Plot
@@ -35,10 +35,10 @@ def listen(argv: list[str] | None) -> int:
             return 0
         devices = [*arguments.device, *(one.device for one in settings.sources)]
         device = next((one for one in devices if one is not None), None)
-        return check(load_model(settings.model), device, settings.provider)
+        return check(open_model(settings.model), device, settings.provider)
     threadpool_limits(1)  # between two small products, idle BLAS threads would spin
     session = Session(
-        load_model(settings.model),
+        open_model(settings.model),
         settings,
         _sources(arguments, settings),
         duration=arguments.duration,

@@ -13,8 +13,9 @@ LONG_STEP_STRIDES = 32  # on a GPU, files go in steps of this length, and live s
 
 class Engine(Protocol):
     provider: str
+    takes_samples: bool  # as [rows, samples], instead of mel frames
 
-    def step(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
+    def step(self, rows: Sequence[int], new: Floats, /) -> tuple[Floats, Floats]:
         """Scores and embeddings [rows, strides, ...] for new frames [rows, frames, mels].
 
         The other rows rest.
@@ -28,6 +29,7 @@ class HostEngine:
     """On the CPU, where only the rows that have new frames are computed."""
 
     provider = "cpu"
+    takes_samples = False
 
     def __init__(self, model: Model, sources: int) -> None:
         self._session = model.session

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..export.modelfile import Model
 from ..model.errors import MclnnError
 from ..model.frontend import Floats, decibels, mel_frames
 from .detector import RECENT_SECONDS
 from .engine import Engine
 from .messages import Message
+from .models import AnyModel
 from .providers import open_engine
 from .rules import rules_for
 from .settings import Settings, Source
@@ -34,7 +34,7 @@ class Heard(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, model: Model, settings: Settings, sources: int, *, scores: bool = False):
+    def __init__(self, model: AnyModel, settings: Settings, sources: int, *, scores: bool = False):
         self.model, self.settings, self._report_scores = model, settings, scores
         self.engine: Engine = open_engine(model, sources, settings.provider)
         self.taps: list[Callable[[Heard], None]] = []
@@ -81,25 +81,26 @@ class Pipeline:
         front_end = self.model.description.front_end
         samples = np.array([track.framer.take(strides) for track in tracks])
         mel = mel_frames(samples, front_end)
-        scores = self._scores([track.row for track in tracks], mel)
+        new = samples[:, front_end.overlap_samples :]
+        rows = [track.row for track in tracks]
+        scores = self._scores(rows, new if self.engine.takes_samples else mel)
         levels = decibels(mel.sum(axis=2).reshape(len(tracks), strides, -1).max(axis=2)).tolist()
         messages = []
         for index, track in enumerate(tracks):
             track.ring.write(mel[index])
             for tap in self.taps:
                 real = max(0, round((track.seconds - track.time) * front_end.rate))
-                new = samples[index, front_end.overlap_samples :][:real]
-                tap(Heard(track, new, mel[index], scores[index]))
+                tap(Heard(track, new[index, :real], mel[index], scores[index]))
             messages += track.decide(scores[index], levels[index], self._report_scores)
         return messages
 
-    def _scores(self, rows: Sequence[int], mel: Floats) -> Floats:
+    def _scores(self, rows: Sequence[int], new: Floats) -> Floats:
         try:
-            return self.engine.step(rows, mel)[0]
+            return self.engine.step(rows, new)[0]
         except Exception as fault:  # ONNX Runtime's errors share no base class
             try:
                 self._rebuild_engine()
-                scores = self.engine.step(rows, mel)[0]
+                scores = self.engine.step(rows, new)[0]
             except Exception as error:
                 raise MclnnError(f"the model failed while running: {error}") from fault
             log.warning("the engine failed (%s); going on with %s", fault, self.engine.provider)
@@ -109,5 +110,5 @@ class Pipeline:
         """As after a GPU fault: a new engine, brought up to date from the rings."""
         self.engine = open_engine(self.model, len(self._rows), self.settings.provider)
         for track in filter(None, self._rows):
-            if len(frames := track.ring.read()):
+            if not self.engine.takes_samples and len(frames := track.ring.read()):
                 self.engine.step([track.row], frames[None])

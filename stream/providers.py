@@ -10,6 +10,7 @@ from ..model.errors import MclnnError
 from ..model.frontend import mel_power
 from ..model.synthetic import trial_signal
 from .engine import LONG_STEP_STRIDES, Engine, HostEngine
+from .models import AnyModel
 
 Provider = Literal["auto", "cuda", "cpu"]
 TOLERANCE = 1e-4
@@ -26,8 +27,10 @@ def disagreement(engine: Engine, model: Model) -> float:
     return float(np.abs(scores - HostEngine(model, 1).step([0], mel)[0]).max())
 
 
-def cuda_engine(model: Model, sources: int) -> tuple[Engine, float]:
+def cuda_engine(model: AnyModel, sources: int) -> tuple[Engine, float]:
     """An engine on the GPU with its disagreement, or an error that says why there is none."""
+    if not isinstance(model, Model):
+        raise MclnnError("analytical features run on the CPU only")
     prepare_cuda()
     from .bound_engine import BoundEngine  # it needs `onnx`, which is slow to import
 
@@ -45,11 +48,11 @@ def cuda_engine(model: Model, sources: int) -> tuple[Engine, float]:
     return engine, difference
 
 
-def open_engine(model: Model, sources: int, provider: Provider) -> Engine:
+def open_engine(model: AnyModel, sources: int, provider: Provider) -> Engine:
     if provider != "cpu":
         try:
             return cuda_engine(model, sources)[0]
         except MclnnError as error:
             if provider == "cuda":
                 raise MclnnError(f"cannot use CUDA: {error}; or use --provider cpu") from error
-    return HostEngine(model, sources)
+    return HostEngine(model, sources) if isinstance(model, Model) else model.engine(sources)

@@ -6,8 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ..export.modelfile import Model
 from .messages import Message
+from .models import AnyModel
 from .pipeline import Pipeline
 from .rules import rules_for
 from .settings import Settings
@@ -26,7 +26,7 @@ DURATION_GRACE_SECONDS = 2.0
 class Session:
     def __init__(
         self,
-        model: Model,
+        model: AnyModel,
         settings: Settings,
         planned: list[Planned],
         *,

@@ -53,7 +53,8 @@ def evaluate(argv: list[str] | None) -> None:
         raise UsageError("--split is fixed, so it goes with neither --folds nor --repeats")
     planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
     require("eval", "evaluation")
-    from .report import write_report
+    from ..pages import write_page
+    from . import report
     from .results import write_json
     from .study import Study
 
@@ -66,7 +67,7 @@ def evaluate(argv: list[str] | None) -> None:
         print("Stopped. The same command resumes.", file=sys.stderr)
         return
     write_json(results, given.output / "results.json")
-    write_report(results, given.output / "report.html")
+    write_page("Evaluation", report.parts(results), given.output / "report.html")
     for result in results:
         figures = f"{result.accuracy():.2%} ± {100 * result.spread:.1f}"
         print(printable(f"{result.experiment.name}: {figures} (splits: {len(result.trials)})"))

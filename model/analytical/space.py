@@ -1,0 +1,51 @@
+"""Moves in the space of features. Each gives well-typed features only."""
+
+from functools import cache
+from random import Random
+
+from .feature import MAX_OPERATORS, Feature, Step, after, type_of, well_typed
+from .operators import FINAL, INPUT, OPERATORS, Type
+
+
+@cache
+def _next_names(given: Type, steps: int, end: Type) -> list[str]:
+    """The operators from which `end` can be reached in exactly `steps`."""
+    return [
+        name
+        for name in OPERATORS
+        if (result := after(given, name))
+        and (_next_names(result, steps - 1, end) if steps > 1 else result == end)
+    ]
+
+
+def random_feature(random: Random) -> Feature:
+    """Each length from 2 up is as likely as another, and so is each type of result."""
+    end = Type(random.choice(FINAL), framed=False)
+    feature: Feature = ()
+    for steps in range(random.randint(2, MAX_OPERATORS), 0, -1):
+        name = random.choice(_next_names(type_of(feature) or INPUT, steps, end))
+        feature = (*feature, Step(name, random.choice(OPERATORS[name].choices)))
+    return feature
+
+
+def neighbours(feature: Feature) -> list[Feature]:
+    """All at a Levenshtein distance of 1. Other arguments make another operator."""
+    found = [feature[:place] + feature[place + 1 :] for place in range(len(feature))]
+    found = list(filter(well_typed, found))
+    for place in range(len(feature) + 1):
+        head = feature[:place]
+        given = type_of(head)
+        for tail in (feature[place:], feature[place + 1 :]):
+            if len(head) + len(tail) >= MAX_OPERATORS:
+                continue
+            for name, operator in OPERATORS.items():
+                if (result := after(given, name)) and (end := type_of(tail, result)) and end.final:
+                    found += [(*head, Step(name, one), *tail) for one in operator.choices]
+    return [one for one in dict.fromkeys(found) if one != feature]
+
+
+def crossed(first: Feature, second: Feature, random: Random) -> Feature:
+    """The inner part of `first` within the outer part of `second`."""
+    cuts = [(inner, outer) for inner in range(len(first) + 1) for outer in range(len(second) + 1)]
+    random.shuffle(cuts)
+    return next(filter(well_typed, (first[:inner] + second[outer:] for inner, outer in cuts)))
