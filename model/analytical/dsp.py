@@ -138,7 +138,7 @@ def peak_frequency(magnitudes: Floats) -> Floats:
 
 def flatness(magnitudes: Floats) -> Floats:
     power = np.maximum(np.square(magnitudes), TINY)
-    return np.exp(_mean(np.log(power))) / _mean(power)
+    return np.divide(np.exp(_mean(np.log(power))), _mean(power))
 
 
 def entropy(x: Floats) -> Floats:
@@ -196,7 +196,7 @@ def quartile_range(x: Floats) -> Floats:
 
 def _standard(x: Floats) -> Floats:
     centred = centre(x)
-    return centred / (rms(centred) + 1e-4 * rms(x) + TINY)  # rounding is no spread
+    return np.divide(centred, rms(centred) + 1e-4 * rms(x) + TINY)  # rounding is no spread
 
 
 def skewness(x: Floats) -> Floats:

@@ -45,7 +45,7 @@ def _fitness(trails: dict[str, Trail]) -> Figure:
         best.step(
             np.arange(len(fitness)) + 1, np.maximum.accumulate(fitness), label=name, where="post"
         )
-        spread.hist(fitness[len(trail.population) :], 40, (0, 1), histtype="step")
+        spread.hist(fitness[len(trail.population) :], 40, range=(0, 1), histtype="step")
     best.set(title="Best so far", xlabel="evaluations", ylabel="fitness")
     best.legend()
     spread.set(title="After the random start", xlabel="fitness", ylabel="evaluations")
@@ -71,6 +71,6 @@ def _patterns(patterns: Patterns, material: Material) -> Figure:
 def _magnetisations(patterns: Patterns) -> Figure:
     figure = Figure((6, 3), layout="constrained")
     axes = figure.subplots()
-    axes.hist(patterns.magnetisations, 40, (-1, 1))
+    axes.hist(patterns.magnetisations, 40, range=(-1, 1))
     axes.set(title="Magnetisations", xlabel="M(o)", ylabel="operators")
     return figure

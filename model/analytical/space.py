@@ -23,7 +23,11 @@ def random_feature(random: Random) -> Feature:
     end = Type(random.choice(FINAL), framed=False)
     feature: Feature = ()
     for steps in range(random.randint(2, MAX_OPERATORS), 0, -1):
-        name = random.choice(_next_names(type_of(feature) or INPUT, steps, end))
+        given = type_of(feature) or INPUT
+        names = _next_names(given, steps, end)
+        results = [after(given, name) for name in names]
+        # Split and Fft alone lead to their types, and would hardly be drawn among all the others.
+        [name] = random.choices(names, [results.count(result) ** -0.7 for result in results])
         feature = (*feature, Step(name, random.choice(OPERATORS[name].choices)))
     return feature
 

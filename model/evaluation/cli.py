@@ -15,10 +15,11 @@ PROGRAM = "mclnn-eval"
 
 
 def _parser() -> Parser:
-    parser = Parser(prog=PROGRAM, description="Cross-validate presets. Run it again to resume.")
+    parser = Parser(prog=PROGRAM, description="Cross-validate presets, or score a checkpoint.")
     add, count = parser.add_argument, parallel.count
     add("data", type=Path, help=LAYOUTS)
-    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("-o", "--output", type=Path, default=Path("eval"), metavar="DIR", help="default: eval")
+    add("--checkpoint", type=Path, metavar="FILE", help="score this one, and train nothing")
     add(
         "--preset",
         action="append",
@@ -51,18 +52,26 @@ def evaluate(argv: list[str] | None) -> None:
     given = _parser().parse_args(argv)
     if given.split and (given.folds or given.repeats > 1):
         raise UsageError("--split is fixed, so it goes with neither --folds nor --repeats")
+    training = given.preset, given.sweep, given.epochs, given.folds, given.split, given.repeats > 1
+    if given.checkpoint and any(training):
+        raise UsageError("--checkpoint trains nothing; only --only chooses what it is tested on")
     planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
     require("eval", "evaluation")
     from ..pages import write_page
     from . import report
     from .results import write_json
+    from .scoring import score
     from .study import Study
 
     try:
         with progress_bars() as progress:
-            how = given.folds, given.repeats, given.split, given.only
-            study = Study(given.data, given.output, *how, progress)
-            results = study.run(planned, parallel.workers(given.jobs, given.scheduler))
+            if given.checkpoint:
+                cache = given.output / "cache"
+                results = [score(given.checkpoint, given.data, given.only, cache, progress)]
+            else:
+                how = given.folds, given.repeats, given.split, given.only
+                study = Study(given.data, given.output, *how, progress)
+                results = study.run(planned, parallel.workers(given.jobs, given.scheduler))
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         return

@@ -56,7 +56,7 @@ def learning_curves(result: Result) -> Figure:
 def first_layer(network: Network, mel: np.ndarray) -> Figure:
     """Its mask, some nodes' weights, and its output for one clip."""
     figure = Figure((10, 9), layout="constrained")
-    top, middle, bottom = figure.subfigures(3)
+    top, middle, bottom = figure.subfigures(3, squeeze=False).flat
     block = network.blocks[0]
     assert isinstance(block, Block)
     mask, weights = block.layer.mask.numpy(), block.layer.masked_weights().numpy()
@@ -90,7 +90,8 @@ def sweep(parameter: str, results: list[Result]) -> Figure:
     for base, group in groupby(results, lambda result: result.experiment.base):
         points = [(one.experiment.value, one.accuracy(), one.spread) for one in group]
         style = "o" if parameter == "layer" else "o-"
-        axes.errorbar(*zip(*points, strict=True), fmt=style, capsize=3, label=printable(base))
+        values, accuracies, spreads = zip(*points, strict=True)
+        axes.errorbar(values, accuracies, spreads, fmt=style, capsize=3, label=printable(base))
     axes.set(xlabel=parameter, ylabel="test accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

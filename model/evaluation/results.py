@@ -37,7 +37,7 @@ class Result:
 
     @property
     def epoch_seconds(self) -> float:
-        return mean(epoch["seconds"] for trial in self.trials for epoch in trial.history)
+        return mean([epoch["seconds"] for one in self.trials for epoch in one.history] or [0.0])
 
     @property
     def clip_seconds(self) -> float:

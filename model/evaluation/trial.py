@@ -35,28 +35,31 @@ def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:
     return {"probability": labels[mean.argmax()], "majority": labels[(counts + mean).argmax()]}
 
 
-def run_trial(material: Material, preset: Preset, split: Split, folder: Path) -> Trial:
-    result = folder / "trial.json"
-    if result.exists():
-        return Trial(**json.loads(result.read_bytes()))
-    best = material.train(preset, split.train, split.valid, folder, progress_bars(quiet=True))
-    checkpoint = Checkpoint.load(best)
+def tested(material: Material, checkpoint: Checkpoint, split: Split) -> Trial:
     labels = checkpoint.labels
-    if not preset.segments and all(clip.label != BACKGROUND for clip in split.train):
+    if not checkpoint.preset.segments and all(one.label != BACKGROUND for one in split.test):
         labels = labels[:-1]  # no clip is the background that training adds
     began = time.process_time()
     clips = [
         {"file": str(clip.path), "label": clip.label} | votes(scores[:, : len(labels)], labels)
         for clip, scores in zip(split.test, material.scores(checkpoint, split.test), strict=True)
     ]
-    trial = Trial(
+    return Trial(
         split.name,
         clips,
-        checkpoint.training["history"],
-        checkpoint.training["epoch"],
+        checkpoint.training.get("history", []),
+        checkpoint.training.get("epoch", 0),
         sum(weights.numel() for weights in checkpoint.network.parameters()),
         (time.process_time() - began) / len(clips),
     )
+
+
+def run_trial(material: Material, preset: Preset, split: Split, folder: Path) -> Trial:
+    result = folder / "trial.json"
+    if result.exists():
+        return Trial(**json.loads(result.read_bytes()))
+    best = material.train(preset, split.train, split.valid, folder, progress_bars(quiet=True))
+    trial = tested(material, Checkpoint.load(best), split)
     with atomic_write(result) as file:
         file.write(json.dumps(asdict(trial)).encode())
     (folder / "last.pt").unlink()

@@ -19,11 +19,14 @@ base = "esc10"
 layers = [{ mask = "paper", nodes = 24, order = 2, bandwidth = 20, overlap = 10 }]
 extra_frames = 5
 dense = []
+layer_dropout = 0
+dropout = 0
 [segments]
 clip_frames = 20
+averaging = 0
 [training]
 epochs = 5
-learning_rate = 0.02
+learning_rate = 0.003
 """
 PITCHES = {"<b>low $x^$": 400, "high": 3000}
 ARGUMENTS = ("data", "--preset", "tiny.toml", "-o", "out")
@@ -61,6 +64,15 @@ def test_a_sweep_is_cross_validated_reported_and_never_run_twice():
     assert results() == first  # down to the seconds that each epoch took
 
 
+def test_a_checkpoint_is_scored_on_the_clips_whose_labels_it_knows():
+    run("train", *ARGUMENTS[:3], "-o", "run")
+    with Path("data/clips.csv").open("a") as table:
+        table.write("\nother.wav,other,3")
+    done = run("eval", "data", "--checkpoint", "run/best.pt", "--only", 3, "-o", "out")
+    assert "lacks them: other" in done.stderr
+    assert results()[0]["confusion"] == [[3, 0], [0, 3]]
+
+
 def test_two_dask_workers_share_the_folds():
     with Cluster(workers=2) as cluster:
         run("eval", *ARGUMENTS, "--folds", 3, "--repeats", 2, "--scheduler", cluster.address)
@@ -96,6 +108,7 @@ def test_the_papers_training_resumes_to_the_same_weights():
         ("--sweep", "k=a", "whole numbers"),
         ("--sweep", "overlap=20", "smaller than bandwidth"),
         ("--repeats", "0", "above 0"),
+        ("--checkpoint", "best.pt", "trains nothing"),
         ("--only", "7", "no fold '7'"),
     ],
 )
