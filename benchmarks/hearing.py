@@ -13,23 +13,26 @@ import soxr
 
 from mclnn.export.modelfile import load_model, model_path
 from mclnn.model.audio import read_audio
+from mclnn.model.datasets import read_dataset
+from mclnn.model.preset import load_preset
 from tests.rigs.commands import listen, matching, started
 from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE, save
 
-from .data import Line, accuracy, fold_clips, hear_scene, make_scene, scene_tool
+from .data import DATA, Line, accuracy, fold_clips, hear_scene, make_scene, scene_tool
 from .report import row
 
-HASTE = "[rules]\nconfirm_seconds = 0\n"
+HASTE = {"no confirming": "confirm_seconds = 0", "haste": "confirm_seconds = 0\nthreshold = 0.3"}
 PAIRS = 400
 scene = scene_tool()
 
 
 def scenes(folder: Path, fold: int, options: list[object]) -> None:
     make_scene(folder, fold)
-    (folder / "haste.toml").write_text(HASTE)
-    hear_scene(folder, *options, "--config", folder / "haste.toml")
-    row("scene, with haste", scene.score(folder))
+    for name, rules in HASTE.items():
+        (folder / "haste.toml").write_text(f"[rules]\n{rules}\n")
+        hear_scene(folder, *options, "--config", folder / "haste.toml")
+        row(f"scene, with {name}", scene.score(folder))
     heard = hear_scene(folder, *options)
     row("scene", scene.score(folder))
     row("announced in the quiet half hour", dict(Counter(started(heard["quiet"]))))
@@ -78,6 +81,23 @@ def clips(folder: Path, fold: int, options: list[object]) -> None:
     row("through 8 kHz G.711", changed(g711))
 
 
+def papers_network(folder: Path, fold: int) -> None:
+    """The shipped model "esc10", on ESC-10's own 44.1 kHz clips."""
+    names = load_preset("esc10-model").data.collections[0].labels or {}
+    originals = [clip for clip in read_dataset(DATA / "ESC-10") if clip.fold == str(fold)]
+    for gain in (1, 0.01):
+        copies = {
+            save(folder / f"{n}.wav", gain * read_audio(one.path, 44_100), 44_100, "FLOAT"): names[
+                one.label
+            ]
+            for n, one in enumerate(originals)
+        }
+        row(
+            f"esc10 on its fold {fold}, at gain {gain}",
+            f"{accuracy(copies, '--model', 'esc10'):.2%}",
+        )
+
+
 def pairs(folder: Path, fold: int, options: list[object]) -> None:
     """Two clips of different labels, begun together, their loudest 100 ms at one level."""
     labels, random, mixes = fold_clips(fold), np.random.default_rng(0), {}
@@ -109,6 +129,8 @@ def main() -> None:
     for measure in (scenes, clips, pairs):
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder), arguments.fold, ["--model", arguments.model])
+    with tempfile.TemporaryDirectory() as folder:
+        papers_network(Path(folder), arguments.fold)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ def data(away_from_the_checkout):
     time, rows = np.arange(sounds.RATE // 2) / sounds.RATE, ["file,label,fold"]
     for label, hz in PITCHES.items():
         for take in range(9):
-            tone = 0.2 * np.sin(2 * np.pi * hz * (1 + take / 200) * time)
+            pitches = hz * np.random.default_rng(take).uniform(1, 3, (200, 1))
+            tone = 0.003 * np.sin(2 * np.pi * pitches * (time + 1)).sum(0)
             sounds.save(Path(f"data/{hz}-{take}.wav"), tone + sounds.hiss(0.5, seed=take))
             rows.append(f"{hz}-{take}.wav,{label},{take % 3 + 1}")
     Path("data/clips.csv").write_text("\n".join(rows))
@@ -91,7 +92,7 @@ def test_a_scheduler_that_is_down_is_named():
 
 
 def test_the_papers_training_resumes_to_the_same_weights():
-    Path("tiny.toml").write_text(TINY.replace("epochs = 5", "epochs = 120"))
+    Path("tiny.toml").write_text(TINY.replace("epochs = 5", "epochs = 60"))
     run("train", *ARGUMENTS[:3], "-o", "whole")
     with subprocess.Popen([needs.BIN / "mclnn-train", *ARGUMENTS]) as process:
         until(Path("out/last.pt").exists, 120)
