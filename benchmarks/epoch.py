@@ -8,6 +8,7 @@ import torch
 from mclnn.model.checkpoint import Checkpoint
 from mclnn.model.network import Network
 from mclnn.model.preset import load_preset
+from mclnn.model.training.cosine_adam import CosineAdam
 from mclnn.model.training.segment_run import segment_loss
 from tests.model.dense import dense_segment_logits
 
@@ -20,13 +21,12 @@ PRESET = load_preset("esc10")
 def epoch_seconds(logits: Callable[[Network, torch.Tensor], torch.Tensor], batches: int) -> float:
     """From `batches` whole steps on random inputs, after one to warm up."""
     network = Checkpoint.untrained(PRESET, list("0123456789")).network.train()
-    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    optimiser = CosineAdam(network, PRESET.training.learning_rate, 0)
     size = PRESET.training.batch_size
     inputs, targets = torch.randn(size, 200, 120), torch.arange(size)
     times = []
     for _ in range(batches + 1):
         times.append(time.process_time())
-        optimiser.zero_grad()
         segment_loss(logits(network, inputs), targets).backward()
         optimiser.step()
     return (time.process_time() - times[1]) / batches * CLIPS / size

@@ -30,7 +30,8 @@ BUDGET = 5_000
 # Each run's features, schedule, budget and methods.
 RUNS = {
     "one": (1, "steady", BUDGET, ["spin", "anneal", "genetic", "random"]),
-    "three": (3, "steady", BUDGET, ["spin", "genetic", "infogain"]),
+    "three": (3, "steady", BUDGET, ["spin"]),
+    "three, rivals": (3, "steady", BUDGET, ["genetic", "infogain"]),
     "three, early": (3, "steady", 2_000, ["spin"]),
     "one, paper": (1, "paper", BUDGET, ["spin"]),
 }
@@ -84,7 +85,7 @@ def measure(name: str, seed: int, run: str, folder: Path) -> Line:
 def report(name: str, results: dict[str, list[Line]]) -> None:
     row(f"{name}: MFCC means and deviations", f"{mfcc_baseline(*split(name)):.1%}")
     for run, seeds in results.items():
-        rivals = results.get("one" if RUNS[run][0] == 1 else "three", [])
+        rivals = results.get("one" if RUNS[run][0] == 1 else "three, rivals", [])
         goals = [one["genetic"]["climb"][-1][1] for one in rivals]
         for method in seeds[0]:
             lines = [seed[method] for seed in seeds]
@@ -97,7 +98,8 @@ def report(name: str, results: dict[str, list[Line]]) -> None:
             each = ", ".join(f"{line['unseen']:.0%}" for line in lines)
             events = [line["room_events"] for line in lines]
             row("", f"unseen {unseen:.1%} ({each}), events in rooms {events}")
-    row("  mutual information", f"{mean(seed['spin']['bits'] for seed in seeds):.3f} bits")
+    bits = mean(line["bits"] for seed in seeds for line in seed.values())
+    row("  mutual information", f"{bits:.3f} bits")
 
 
 def main() -> None:

@@ -58,6 +58,11 @@ class ConditionalLayer(nn.Module):
         output = functional.conv2d(image, self.weight, bias, stride, (0, spec.bandwidth // 2))
         return output.permute(0, 2, 3, 1).flatten(2)
 
+    def by_frame(self, weight: Tensor) -> Tensor:
+        """A view of the weights, or of their gradient, with the window as the middle of 3 axes."""
+        rest = weight.shape[3] if self.spec.shared else weight[0].numel()
+        return weight.view(-1, self.spec.window_frames, rest)
+
     def masked_weights(self) -> Tensor:
         """Z of eq. 6, as [2n + 1, features, nodes], with shared weights written out per band."""
         spec = self.spec
@@ -82,6 +87,9 @@ class LocalLayer(nn.Module):
         inputs = spec.window_frames * features
         self.weight = nn.Parameter(torch.randn(places, inputs, spec.nodes) / inputs**0.5)
         self.bias = nn.Parameter(torch.zeros(places, 1, spec.nodes))
+
+    def by_frame(self, weight: Tensor) -> Tensor:
+        return weight.view(len(weight), self.spec.window_frames, -1)
 
     def forward(self, frames: Tensor, stride: int) -> Tensor:
         """[batch, frames, features] to [batch, segments, places, nodes]."""

@@ -20,7 +20,8 @@ from .trial import tested
 def score(path: Path, data: Path, only: list[str], cache: Path, progress: Progress) -> Result:
     """On the folds `only`; else on the test part of a fixed split; else on every clip."""
     checkpoint = Checkpoint.load(path)
-    preset, names = checkpoint.preset, {}
+    preset = checkpoint.preset
+    names: dict[str, str] = {}
     for trained_on in preset.data.collections:
         names |= trained_on.rename | (trained_on.labels or {})
     collection = Collection(rename=names, variants=1)
@@ -31,8 +32,9 @@ def score(path: Path, data: Path, only: list[str], cache: Path, progress: Progre
         )
     known = [(clip, collection) for clip in clips if clip.label not in unknown]
     plain = {"rooms": None, "microphones": None, "synthetic_noises": 1, "synthetic_music": 0}
-    unchanged = {"segments": {"pitch_shifts": [], "delays": []}} if preset.segments else {}
-    reading = preset.changed({"data": plain} | unchanged, str(path))
+    reading = preset.changed({"data": plain}, str(path))
+    if preset.segments:
+        reading = reading.changed({"segments": {"pitch_shifts": [], "delays": []}}, str(path))
     material = Material(known, data, reading, cache, progress)
     if not (clips := [clip for clip in clips if clip in material.readable]):
         raise UsageError(f"{data} has no readable clip with a label that {path} knows")

@@ -23,6 +23,7 @@ from ..network import Network
 from ..preset import Preset
 from .cache import key
 from .clips import Prepared
+from .cosine_adam import CosineAdam
 from .resume import resumed
 
 SAVE_SECONDS = 30  # an epoch can take less time than saving it
@@ -71,16 +72,15 @@ class SegmentRun:
         self.checkpoint = resumed(folder, preset, clips, progress) or self._fresh(preset, clips)
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(),
-            self.settings.learning_rate,
-            weight_decay=self.settings.weight_decay,
-            fused=True,
+        self.optimiser = CosineAdam(
+            self.network, self.settings.learning_rate, self.settings.weight_decay
         )
+        if not self.state["epoch"]:
+            self.optimiser.start()
         # What is validated and kept: with `averaging`, a running mean of the weights.
         self.kept = copy.deepcopy(self.network) if self.segments.averaging else self.network
         if self.state["epoch"]:
-            self.optimiser.load_state_dict(self.state["optimiser"])
+            self.optimiser.adam.load_state_dict(self.state["optimiser"])
             self.kept.load_state_dict(self.state["kept"])
 
     def _fresh(self, preset: Preset, clips: str) -> Checkpoint:
@@ -106,7 +106,8 @@ class SegmentRun:
             if self._best_epoch() == state["epoch"]:
                 state["best"] = copy.deepcopy(self.kept.state_dict())
             if time.monotonic() - saved > SAVE_SECONDS or self._finished():
-                state.update(optimiser=self.optimiser.state_dict(), kept=self.kept.state_dict())
+                optimiser = self.optimiser.adam.state_dict()
+                state.update(optimiser=optimiser, kept=self.kept.state_dict())
                 self.checkpoint.save(self.folder / "last.pt")
                 saved = time.monotonic()
             self.progress.console.print(report)
@@ -149,7 +150,6 @@ class SegmentRun:
             loss = segment_loss(logits, self._targets(clips))
             if not loss.isfinite():
                 raise MclnnError("training diverged; lower learning_rate in the preset")
-            self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
             losses.append(loss.item())

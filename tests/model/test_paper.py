@@ -130,3 +130,35 @@ def test_the_papers_network_is_shipped_and_hears_alike_at_any_gain():
     loud, quiet = matching(listen(*files, "--model", "esc10"), type="summary")
     assert loud["label"] == quiet["label"] == "rooster"
     assert loud["scores"] == pytest.approx(quiet["scores"], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        {"mask": "paper", "nodes": 6, "order": 5, "bandwidth": 20, "overlap": -5},
+        {"mask": "bands", "nodes": 4, "order": 2, "bandwidth": 5, "overlap": 1, "shared": True},
+        {"mask": "none", "nodes": 3, "order": 5, "local": True},
+    ],
+)
+def test_training_steps_are_adams_on_the_cosine_coefficients_of_the_weights(layer):
+    from scipy.fft import dct
+
+    from mclnn.model.training.cosine_adam import CosineAdam
+
+    network = network_of("esc10-shallow", layers=[layer], extra_frames=2).network.eval()
+    tested = network.local or network.blocks[0].layer
+    frames = tested.spec.window_frames
+    gains = np.minimum(1, np.arange(1, frames + 1) / min(8, frames))
+    basis = torch.tensor(dct(np.eye(frames), axis=0, norm="ortho").T * gains).float()
+    first = tested.by_frame(tested.weight).detach().clone()
+    coefficients = torch.zeros_like(first, requires_grad=True)
+    ours, plain = CosineAdam(network, 0.01, 0), torch.optim.Adam([coefficients], 0.01)
+    for _ in range(3):
+        network.segment_logits(torch.randn(2, 20, 120)).square().mean().backward()
+        plain.zero_grad()
+        (basis @ coefficients).backward(tested.by_frame(tested.weight.grad))
+        plain.step()
+        ours.step()
+    moved = tested.by_frame(tested.weight) - first
+    assert moved.abs().max() > 0.01
+    torch.testing.assert_close(moved, basis @ coefficients, atol=1e-3, rtol=0)

@@ -1,0 +1,57 @@
+"""AdamW that steps along the cosines of the first layer's window, and not frame by frame.
+
+Neighbouring mel frames are so alike that plain Adam moves all of a window's weights together, and
+is slow to learn how a sound changes. Here each cosine has its own step size, and the slowest are
+damped. Later layers take plain steps: treated the same way, they learn dropout's noise.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ..layers import ConditionalLayer, LocalLayer
+
+DAMPED_COSINES = 8
+START_SCALE = 0.3
+
+
+def cosines(frames: int) -> Tensor:
+    """The DCT-II matrix, [cosines, frames], with its first rows damped."""
+    order = torch.arange(frames)
+    waves = torch.cos(math.pi * order[:, None] * (order + 0.5) / frames)
+    gains = ((order + 1) / min(DAMPED_COSINES, frames)).clamp(max=1)
+    return nn.functional.normalize(waves) * gains[:, None]
+
+
+class CosineAdam:
+    def __init__(self, network: nn.Module, lr: float, weight_decay: float) -> None:
+        self._layers = [
+            one for one in network.modules() if isinstance(one, ConditionalLayer | LocalLayer)
+        ]
+        first, self._kept_share = self._layers[0], 1 - lr * weight_decay
+        self._weight = first.by_frame(first.weight.detach())
+        basis = cosines(first.spec.window_frames).to(self._weight)
+        self._basis = basis.expand(len(self._weight), -1, -1)
+        # Adam moves this from zero at every step, and the weights then follow it.
+        self._move = torch.zeros_like(self._weight)
+        others = [one for one in network.parameters() if one is not first.weight]
+        self.adam = torch.optim.AdamW(
+            [self._move, *others], lr, weight_decay=weight_decay, fused=True
+        )
+
+    def start(self) -> None:
+        """Make new random weights small, and damp them as the steps are damped."""
+        for layer in self._layers:
+            layer.weight.detach().mul_(START_SCALE)
+        self._weight.copy_(self._basis.mT @ self._weight)
+
+    def step(self) -> None:
+        """Use the gradients, and clear them."""
+        first = self._layers[0]
+        assert first.weight.grad is not None
+        self._move.zero_().grad = self._basis.bmm(first.by_frame(first.weight.grad))
+        self.adam.step()
+        self._weight.baddbmm_(self._basis.mT, self._move, beta=self._kept_share)
+        self.adam.zero_grad()
+        first.weight.grad = None
