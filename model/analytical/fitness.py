@@ -19,7 +19,7 @@ from .svm import standard_scale
 
 Candidate = tuple[Feature, ...]  # a set of features; often of one
 
-CACHE_BYTES = 256 << 20  # for each worker
+CACHE_BYTES = 128 << 20  # for each worker; joblib restarts one that has grown by 300 MB
 MAX_WINDOW_SECONDS = 0.005  # of CPU for one feature: 5% of a core at 10 decisions a second
 PENALTY = 10.0  # the SVM's C
 GAIN_BINS = 8
