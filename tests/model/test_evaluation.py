@@ -25,8 +25,8 @@ dropout = 0
 clip_frames = 20
 averaging = 0
 [training]
-epochs = 5
-learning_rate = 0.003
+epochs = 15
+learning_rate = 0.01
 """
 PITCHES = {"<b>low $x^$": 400, "high": 3000}
 ARGUMENTS = ("data", "--preset", "tiny.toml", "-o", "out")
@@ -92,7 +92,7 @@ def test_a_scheduler_that_is_down_is_named():
 
 
 def test_the_papers_training_resumes_to_the_same_weights():
-    Path("tiny.toml").write_text(TINY.replace("epochs = 5", "epochs = 60"))
+    Path("tiny.toml").write_text(TINY.replace("epochs = 15", "epochs = 60"))
     run("train", *ARGUMENTS[:3], "-o", "whole")
     with subprocess.Popen([needs.BIN / "mclnn-train", *ARGUMENTS]) as process:
         until(Path("out/last.pt").exists, 120)
