@@ -32,6 +32,7 @@ class Data(Schema):
     rooms: str | None = None
     microphones: str | None = None
     synthetic_noises: int = Field(200, ge=1)
+    restless_noises: int = Field(0, ge=0)  # synthetic too, with faint bumps and rumble
     synthetic_music: int = Field(0, ge=0)
     label_weights: dict[str, float] = {}  # how often a label is drawn; the others have 1
 

@@ -60,6 +60,26 @@ def steady_noise(random: Generator, length: int, rate: int) -> Floats:
     return unit_power(noise)
 
 
+def restless_noise(random: Generator, length: int, rate: int) -> Floats:
+    """A quiet room with someone in it: a rumble that comes and goes, faint bumps and rustles."""
+    time, hz = np.arange(length) / rate, np.fft.rfftfreq(length, 1 / rate)
+
+    def below(corner_hz: float) -> Floats:
+        spectrum = np.fft.rfft(coloured_noise(random, length, rate))
+        return unit_power(np.fft.irfft(spectrum / (1 + np.square(hz / corner_hz)), length))
+
+    knots = np.linspace(0, time[-1], random.integers(4, 30))
+    swell_db = np.interp(time, knots, random.normal(0, random.uniform(2, 7), len(knots)))
+    rumble = below(random.uniform(40, 400)) * 10 ** (swell_db / 20) * gain(random, -15, 5)
+    noise = steady_noise(random, length, rate) + rumble
+    for _ in range(random.integers(6)):
+        since = time - random.uniform(0, time[-1])
+        rise, fall = 10 ** random.uniform(-2.7, -1), 10 ** random.uniform(-2, -0.6)
+        envelope = np.exp(-np.abs(since) / np.where(since < 0, rise, fall))
+        noise += below(10 ** random.uniform(1.7, 3.7)) * envelope * gain(random, 0, 22)
+    return unit_power(noise)
+
+
 def reverberation(random: Generator, rate: int) -> Floats:
     """A room's response without the direct sound; the highs die first."""
     seconds = np.exp(random.uniform(np.log(0.15), np.log(1.2)))  # to fall by 60 dB

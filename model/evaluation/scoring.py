@@ -31,7 +31,8 @@ def score(path: Path, data: Path, only: list[str], cache: Path, progress: Progre
             printable(f"Left out, as the model lacks them: {', '.join(unknown)}")
         )
     known = [(clip, collection) for clip in clips if clip.label not in unknown]
-    plain = {"rooms": None, "microphones": None, "synthetic_noises": 1, "synthetic_music": 0}
+    made_up = {"synthetic_noises": 1, "restless_noises": 0, "synthetic_music": 0}
+    plain = {"rooms": None, "microphones": None} | made_up
     reading = preset.changed({"data": plain}, str(path))
     if preset.segments:
         reading = reading.changed({"segments": {"pitch_shifts": [], "delays": []}}, str(path))

@@ -1,5 +1,6 @@
 """Turns a data folder into cached mel power: each clip at several speeds and in several rooms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -88,8 +89,9 @@ def build_corpus(
     # Validation rooms and microphones stay unheard, so that they can judge the model.
     rooms = _training_files(folder / data.rooms) if data.rooms else ()
     microphones = _training_files(folder / data.microphones) if data.microphones else ()
-    made_up = [("music", seed) for seed in range(data.synthetic_music)]
-    made_up += [(BACKGROUND, seed) for seed in range(data.synthetic_noises)]
+    made_up = [("music", synthetic.music, seed) for seed in range(data.synthetic_music)]
+    made_up += [(BACKGROUND, synthetic.steady_noise, n) for n in range(data.synthetic_noises)]
+    made_up += [(BACKGROUND, synthetic.restless_noise, n) for n in range(data.restless_noises)]
     jobs = [delayed(_clip_pieces)(*one, front_end, rooms, cache_folder) for one in clips]
     jobs += [delayed(_made_up_piece)(*one, front_end, rooms, cache_folder) for one in made_up]
     pieces = [piece for found in read_all(jobs, len(clips), progress) for piece in found or ()]
@@ -132,9 +134,14 @@ def _clip_pieces(
 
 
 def _made_up_piece(
-    label: str, seed: int, front_end: FrontEnd, rooms: tuple[Path, ...], cache_folder: Path
+    label: str,
+    make: Callable[[np.random.Generator, int, int], Floats],
+    seed: int,
+    front_end: FrontEnd,
+    rooms: tuple[Path, ...],
+    cache_folder: Path,
 ) -> list[Piece]:
-    make, variants = (synthetic.steady_noise, 1) if label == BACKGROUND else (synthetic.music, 3)
+    variants = 1 if label == BACKGROUND else 3
     samples = make(np.random.default_rng(seed), PIECE_SECONDS * front_end.rate, front_end.rate)
     file = _cached_variants(samples, variants, front_end, rooms, cache_folder)
     return [Piece(label, "synthetic", 1.0, file)]

@@ -25,6 +25,7 @@ layers = [
 ]
 [data]
 synthetic_noises = 20
+restless_noises = 5
 collections = [{ variants = 2 }]
 [training]
 epochs = 4
