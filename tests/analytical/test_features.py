@@ -85,13 +85,16 @@ def test_the_papers_example_is_a_variance_over_frames():
 def test_every_operator_runs_and_gives_what_its_type_says():
     random, used = Random(0), set()
     batch = np.concatenate([X, features.levelled(sounds.hiss(1)[None]), 0 * X])
-    for _ in range(600):
+    for draw in range(5_000):
         feature = random_feature(random)
+        names = {step.name for step in feature}
+        if draw > 600 and names <= used:  # from here on, only the rare operators
+            continue
         values = features.values_of([feature], batch)
         assert values.ndim == 2
         assert values.shape[1] == 1 or features.type_of(feature).kind != "number"
         assert (values >= 0).all() or features.type_of(feature).kind != "bands"
-        used |= {step.name for step in feature}
+        used |= names
     assert used == set(OPERATORS)
     assert len(used) >= 40
 

@@ -14,7 +14,7 @@ from mclnn.stream.sources import capture
 from mclnn.stream.sources.base import Block, Input
 from mclnn.stream.sources.feed import Feed
 from tests.rigs import needs, sounds
-from tests.rigs.commands import Listening, matching, refused, run, started, until
+from tests.rigs.commands import Listening, listen, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
 
 FOLD_5_CLIPS = {
@@ -40,7 +40,10 @@ def test_real_sounds_played_into_a_real_device_are_named():
         [needs.shared("tools/virtual_mic.sh"), "room.wav", "--", *command]
     )
     lines = [json.loads(line) for line in output.splitlines()]
-    assert list(dict.fromkeys(started(lines))) == list(FOLD_5_CLIPS)
+    heard = dict.fromkeys(started(lines))
+    assert [label for label in heard if label in FOLD_5_CLIPS] == list(FOLD_5_CLIPS)
+    # The model also takes this baby for a cat. The device must add no mistake of its own.
+    assert set(heard) <= set(started(listen("room.wav"))) <= {*FOLD_5_CLIPS, "cat"}
     assert len(matching(lines, type="end")) == len(started(lines))
     assert matching(lines, type="summary", source="default", dropped=0)
 
