@@ -55,6 +55,7 @@ def _fitness(trails: dict[str, Trail]) -> Figure:
 def _patterns(patterns: Patterns, material: Material) -> Figure:
     figure = Figure((10, 9), layout="constrained")
     axes, order = figure.subplots(), patterns.magnetisations.argsort()[::-1]
+    order = order[patterns.drawn[order]]
     shown = axes.imshow(
         patterns.patterns[order], cmap="RdBu", vmin=-1, vmax=1, aspect="auto", interpolation="none"
     )
@@ -71,6 +72,6 @@ def _patterns(patterns: Patterns, material: Material) -> Figure:
 def _magnetisations(patterns: Patterns) -> Figure:
     figure = Figure((6, 3), layout="constrained")
     axes = figure.subplots()
-    axes.hist(patterns.magnetisations, 40, range=(-1, 1))
+    axes.hist(patterns.magnetisations[patterns.drawn], 40, range=(-1, 1))
     axes.set(title="Magnetisations", xlabel="M(o)", ylabel="operators")
     return figure
