@@ -73,7 +73,13 @@ class Study:
         material = Material(every, self.data, preset, self.output / "cache", self.progress)
         if not material.readable:
             raise UsageError(f"none of the clips of {self.data} can be read")
-        return material, self._splits([one for one in clips if one in material.readable], preset)
+        splits = self._splits([one for one in clips if one in material.readable], preset)
+        for split in splits:
+            if untaught := {one.label for one in split.test} - {one.label for one in split.train}:
+                names = ", ".join(sorted(untaught))
+                warning = f"Split {split.name} tests labels that it never trains on: {names}"
+                self.progress.console.print(printable(warning))
+        return material, splits
 
     def _splits(self, clips: list[Clip], preset: Preset) -> list[Split]:
         splits = splits_of(clips, self.folds, self.repeats, preset.training.seed)

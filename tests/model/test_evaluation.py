@@ -65,6 +65,14 @@ def test_a_sweep_is_cross_validated_reported_and_never_run_twice():
     assert results() == first  # down to the seconds that each epoch took
 
 
+def test_a_label_that_is_tested_but_never_trained_on_is_named():
+    sounds.save(Path("data/other.wav"), sounds.hiss(0.5))
+    with Path("data/clips.csv").open("a") as table:
+        table.write("\nother.wav,other,3")
+    assert "never trains on: other" in run("eval", *ARGUMENTS, "--only", 3, "--jobs", 1).stderr
+    assert results()[0]["accuracy"] == pytest.approx(6 / 7)
+
+
 def test_a_checkpoint_is_scored_on_the_clips_whose_labels_it_knows():
     run("train", *ARGUMENTS[:3], "-o", "run")
     with Path("data/clips.csv").open("a") as table:
