@@ -18,7 +18,7 @@ class Patterns:
         configurations = np.stack([spins(score) for score in population.values()])
         names = [{step.name for step in feature} for feature in population]
         holds = np.array([[name in held for held in names] for name in OPERATORS], float)
-        self.drawn = holds.any(1)
+        self.drawn = holds.sum(1) > 0
         # m(o) as [operators, clips]. It is zero for an operator that was never drawn, which is
         # above most others where most clips go wrong, so the selector gives that one a try.
         self.patterns = holds @ configurations / np.maximum(holds.sum(1, keepdims=True), 1)
