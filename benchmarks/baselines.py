@@ -8,8 +8,8 @@ import onnx
 
 from mclnn.export.graph import Builder, empty_model, float_value
 from mclnn.export.runtime import open_session
-from mclnn.model.frontend import Floats, FrontEnd, mel_frames
-from mclnn.model.preset import load_preset
+from mclnn.model.audio.frontend import Floats, FrontEnd, mel_frames
+from mclnn.model.presets.preset import load_preset
 
 # MobileNetV1's separable layers (Howard and others, 2017): channels and stride.
 MOBILENET = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5]

@@ -9,11 +9,11 @@ import numpy as np
 
 from mclnn.export.modelfile import Model, load_model
 from mclnn.export.runtime import open_session
-from mclnn.model.errors import run_command
-from mclnn.stream.pipeline import Pipeline
-from mclnn.stream.providers import Provider
+from mclnn.model.common.errors import run_command
+from mclnn.stream.engines.providers import Provider
 from mclnn.stream.settings import Settings, Source
 from mclnn.stream.sources.demo import demo_audio
+from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs.cost import multiply_adds
 
 from .report import machine, row

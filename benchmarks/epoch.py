@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import torch
 
-from mclnn.model.checkpoint import Checkpoint
-from mclnn.model.network import Network
-from mclnn.model.preset import load_preset
+from mclnn.model.network.network import Network
+from mclnn.model.presets.preset import load_preset
+from mclnn.model.training.checkpoint import Checkpoint
 from mclnn.model.training.cosine_adam import CosineAdam
 from mclnn.model.training.segment_run import segment_loss
 from tests.model.dense import dense_segment_logits

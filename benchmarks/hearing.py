@@ -12,9 +12,9 @@ import soundfile
 import soxr
 
 from mclnn.export.modelfile import load_model, model_path
-from mclnn.model.audio import read_audio
-from mclnn.model.datasets import read_dataset
-from mclnn.model.preset import load_preset
+from mclnn.model.audio.decoder import read_audio
+from mclnn.model.data.datasets import read_dataset
+from mclnn.model.presets.preset import load_preset
 from tests.rigs.commands import listen, matching, started
 from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE, save

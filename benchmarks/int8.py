@@ -10,8 +10,8 @@ from onnxruntime import quantization
 
 from mclnn.export.graph import model_from, proto_of
 from mclnn.export.modelfile import Model, load_model
-from mclnn.model.audio import read_audio
-from mclnn.model.frontend import Floats, mel_power
+from mclnn.model.audio.decoder import read_audio
+from mclnn.model.audio.frontend import Floats, mel_power
 from mclnn.stream.teach.rehearsal import Stage
 
 from .cost import costs, listening

@@ -11,16 +11,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from mclnn.model import parallel
 from mclnn.model.analytical.analysis import mutual_information
 from mclnn.model.analytical.feature import text_of
 from mclnn.model.analytical.fitting import fit
 from mclnn.model.analytical.ledger import Trail
 from mclnn.model.analytical.problem import read_material
 from mclnn.model.analytical.search import Search
-from mclnn.model.audio import read_audio
-from mclnn.model.datasets import Clip, audio_files, read_dataset
-from mclnn.model.progress import progress_bars
+from mclnn.model.audio.decoder import read_audio
+from mclnn.model.common import parallel
+from mclnn.model.common.progress import progress_bars
+from mclnn.model.data.datasets import Clip, audio_files, read_dataset
 from tests.rigs.commands import listen, started
 
 from .data import DATA, Line, accuracy

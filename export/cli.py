@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..model.errors import Parser, UsageError, require, run_command
-from ..model.files import atomic_write
-from ..model.text import printable
+from ..model.common.errors import Parser, UsageError, require, run_command
+from ..model.common.files import atomic_write
+from ..model.common.text import printable
 
 PROGRAM = "mclnn-export"
 
@@ -17,7 +17,7 @@ def export(argv: list[str] | None) -> None:
     if arguments.output.resolve() == arguments.checkpoint.resolve():
         raise UsageError("-o names the checkpoint itself; give a new file, such as model.onnx")
     require("train", "exporting")
-    from ..model.checkpoint import Checkpoint
+    from ..model.training.checkpoint import Checkpoint
     from .convert import convert
     from .verify import verify
 

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..model import network as net
-from ..model import normalisation as norm
-from ..model.architecture import Architecture
-from ..model.checkpoint import Checkpoint
-from ..model.errors import UsageError
+from ..model.common.errors import UsageError
+from ..model.network import network as net
+from ..model.network import normalisation as norm
+from ..model.network.architecture import Architecture
+from ..model.training.checkpoint import Checkpoint
 from .banded import masked_sum, windows_of
 from .graph import Builder, empty_model, float_value, model_from
 from .lessons import Embeddings, Memory, store

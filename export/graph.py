@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from .modelfile import METADATA_KEY, NEXT, Description, Model
+from .modelfile import FORMAT_VERSION, METADATA_KEY, NEXT, Description, Model
 from .runtime import open_session
 
 OPSET, IR_VERSION = 18, 9
@@ -76,6 +76,7 @@ def proto_of(model: Model) -> onnx.ModelProto:
 
 
 def model_from(proto: onnx.ModelProto, name: str, description: Description) -> Model:
+    description = description.model_copy(update={"version": FORMAT_VERSION})
     helper.set_model_props(proto, {METADATA_KEY: description.model_dump_json()})
     content = proto.SerializeToString()
     return Model(name, description, content, open_session(content))

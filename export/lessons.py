@@ -10,8 +10,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from ..model.errors import MclnnError
-from ..model.frontend import Floats
+from ..model.audio.frontend import Floats
+from ..model.common.errors import MclnnError
 from .graph import proto_of
 from .modelfile import Model
 

@@ -10,12 +10,13 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..model.errors import MclnnError, UsageError
-from ..model.frontend import FrontEnd
-from ..model.schema import Schema, parse
+from ..model.audio.frontend import FrontEnd
+from ..model.common.errors import MclnnError, UsageError
+from ..model.common.roles import Roles
+from ..model.common.schema import Schema, parse
 from .runtime import open_session, ort
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 had no `roles`
 METADATA_KEY = "mclnn"
 MAX_BYTES = 512 << 20
 PRETRAINED = Path(__file__).resolve().parent.parent / "model" / "pretrained"
@@ -23,9 +24,12 @@ NEXT = "next_"  # the output `next_x` is the next step's input `x`
 
 
 class Description(Schema):
+    """What a model file says about itself: all that a listener needs besides the graph."""
+
     version: int = FORMAT_VERSION
     labels: list[str] = Field(min_length=1)
     thresholds: dict[str, float]
+    roles: Roles = Roles()
     front_end: FrontEnd
     output: Literal["sigmoid", "softmax"]
     stride_frames: int = Field(ge=1, le=1_000)
@@ -39,6 +43,11 @@ class Description(Schema):
         if sorted(self.thresholds) != sorted(self.labels):
             raise ValueError("each label needs one threshold")
         return self
+
+    @property
+    def alert_labels(self) -> list[str]:
+        """The labels that the file marks as alerts, and the sounds that were added by teaching."""
+        return [label for label in self.labels if label in (*self.roles.alerts, *self.added)]
 
     @property
     def stride_samples(self) -> int:

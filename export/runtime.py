@@ -8,7 +8,7 @@ import sys
 
 import onnxruntime as ort
 
-from ..model.errors import MclnnError
+from ..model.common.errors import MclnnError
 
 __all__ = ["open_session", "ort", "prepare_cuda"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from ..model.frontend import Floats
+from ..model.audio.frontend import Floats
 from .graph import Builder, model_from, proto_of
 from .lessons import Memory, recall, store
 from .modelfile import Model

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from ..model import synthetic
-from ..model.errors import MclnnError
-from ..model.frontend import mel_power
-from ..model.network import Network
+from ..model.audio import synthetic
+from ..model.audio.frontend import mel_power
+from ..model.common.errors import MclnnError
+from ..model.network.network import Network
 from .modelfile import Model
 
 TOLERANCE = 1e-4

@@ -1,5 +1,5 @@
 """What the network is, and how it learns. Importing this package does not import torch."""
 
-from .errors import MclnnError, UsageError
+from .common.errors import MclnnError, UsageError
 
 __all__ = ["MclnnError", "UsageError"]

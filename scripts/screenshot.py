@@ -6,7 +6,7 @@ import time
 from rich.console import Console
 from rich.text import Text
 
-from mclnn.stream.display.font import large
+from mclnn.stream.outputs.display.font import large
 from tests.rigs.needs import ROOT
 from tests.rigs.terminal import Terminal
 

@@ -1,6 +1,6 @@
 """Listening: from a microphone, a camera or a file to events. It needs no torch."""
 
-from ..model.errors import MclnnError, UsageError
+from ..model.common.errors import MclnnError, UsageError
 from .api import Listener, Result, classify
 from .messages import Event, Summary
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from ..model.audio import as_float, check_format
-from ..model.errors import UsageError
+from ..model.audio.decoder import as_float, check_format
+from ..model.common.errors import UsageError
+from .engines.models import open_model
+from .engines.providers import Provider
 from .messages import Event, Message, Summary
-from .models import open_model
-from .pipeline import Pipeline
-from .providers import Provider
 from .settings import Source, load_settings
 from .sources.file import File
+from .stages.pipeline import Pipeline
 
 PathLike = str | os.PathLike[str]
 PUSH_SAMPLES = 1 << 17

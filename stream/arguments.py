@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import Parser
+from ..model.common.errors import Parser
 
 PROGRAM = "mclnn-listen"
 

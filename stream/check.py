@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 
 from ..export.runtime import ort
-from ..model.errors import MclnnError
-from ..model.frontend import decibels
-from ..model.text import printable
-from .models import AnyModel
-from .providers import Provider, cuda_engine
+from ..model.audio.frontend import decibels
+from ..model.common.errors import MclnnError
+from ..model.common.text import printable
+from .engines.models import AnyModel
+from .engines.providers import Provider, cuda_engine
 from .sources.capture import BLOCK_SECONDS
 from .sources.microphone import Microphone, choose_device, list_devices
 from .station import CLIPPING

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from threadpoolctl import threadpool_limits
 
-from ..model.errors import UsageError, run_command
+from ..model.common.errors import UsageError, run_command
 from .arguments import PROGRAM, parse_arguments, settings_in
-from .models import open_model
+from .engines.models import open_model
 from .outputs.hub import Hub
 from .outputs.lines import Lines
 from .outputs.recording import LabelTrack, Plot
@@ -99,7 +99,7 @@ def _add_terminal(hub: Hub, session: Session, arguments: argparse.Namespace, con
     inputs = [source for source, _ in session.planned]
     live = any(source.live for source in inputs)
     if live and not json and sys.stdout.isatty():
-        from .display.screen import Screen
+        from .outputs.display.screen import Screen
 
         hub.outputs.append(Screen(session, hub.outputs, config))
         return
@@ -107,7 +107,7 @@ def _add_terminal(hub: Hub, session: Session, arguments: argparse.Namespace, con
     patient = not live or not (hub.outputs or any(source.lossy for source in inputs))
     bar = None
     if not live and sys.stderr.isatty():
-        from .display.progress import ProgressBar
+        from .outputs.display.progress import ProgressBar
 
         bar = ProgressBar(session)
         session.pipeline.taps.append(bar.hear)

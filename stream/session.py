@@ -6,12 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from .engines.models import AnyModel
 from .messages import Message
-from .models import AnyModel
-from .pipeline import Pipeline
-from .rules import rules_for
 from .settings import Settings
 from .sources.plan import Planned
+from .stages.pipeline import Pipeline
+from .stages.rules import rules_for
 from .station import Station
 
 log = logging.getLogger("mclnn")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from ..model.errors import UsageError
-from ..model.schema import Schema, merged, parse, read_toml
+from ..model.common.errors import UsageError
+from ..model.common.schema import Schema, merged, parse, read_toml
 
 MAX_LIVE_SOURCES = 512
 

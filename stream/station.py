@@ -4,14 +4,14 @@ import threading
 import time
 from typing import Literal
 
-from ..model.audio import as_float
-from ..model.errors import MclnnError
-from ..model.text import without_password
+from ..model.audio.decoder import as_float
+from ..model.common.errors import MclnnError
+from ..model.common.text import without_password
 from .messages import Message, Status, now
-from .pipeline import Pipeline
 from .settings import Source
 from .sources.base import Block, Input
 from .sources.feed import Ended, Feed, Lost
+from .stages.pipeline import Pipeline
 
 SILENT_SECONDS = 3.0
 CLIPPING = 0.999

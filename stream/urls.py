@@ -2,8 +2,8 @@
 
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from ..model.errors import UsageError
-from ..model.text import without_password
+from ..model.common.errors import UsageError
+from ..model.common.text import without_password
 
 
 def split_url(url: str) -> SplitResult:

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from mclnn.export.modelfile import model_path
-from mclnn.model.frontend import mel_power
-from mclnn.stream.rules import rules_for
+from mclnn.model.audio.frontend import mel_power
 from mclnn.stream.settings import load_settings
+from mclnn.stream.stages.rules import rules_for
 from tests.rigs import needs, sounds
 
 SIREN = sounds.sound("siren", after=0)

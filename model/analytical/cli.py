@@ -3,14 +3,14 @@
 import sys
 from pathlib import Path
 
-from .. import parallel
-from ..datasets import LAYOUTS
-from ..errors import MclnnError, Parser, UsageError, require, run_command
-from ..files import atomic_write
-from ..preset import Collection
-from ..progress import progress_bars
-from ..selection import select_clips
-from ..text import printable
+from ..common import parallel
+from ..common.errors import MclnnError, Parser, UsageError, require, run_command
+from ..common.files import atomic_write
+from ..common.progress import progress_bars
+from ..common.text import printable
+from ..data.datasets import LAYOUTS
+from ..data.selection import select_clips
+from ..presets.preset import Collection
 
 PROGRAM = "mclnn-search"
 MIN_BUDGET, MAX_BUDGET = 20, 200_000
@@ -44,7 +44,7 @@ def search(argv: list[str] | None) -> None:
     if output.suffix.lower() != ".json" or output.is_dir():
         raise UsageError(f"-o must name a .json file, not {output}")
     require("search", "the search")
-    from ..pages import write_page
+    from ..common.pages import write_page
     from . import report
     from .fitting import fit
     from .problem import read_material

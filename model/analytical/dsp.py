@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage, signal, special
 
-from ..frontend import Floats, FrontEnd, window_and_filters
+from ..audio.frontend import Floats, FrontEnd, window_and_filters
 
 RATE = 16_000
 TINY = 1e-12

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..frontend import Floats
-from ..text import suggestion
+from ..audio.frontend import Floats
+from ..common.text import suggestion
 from .dsp import RATE, TINY, centre, rms
 from .operators import INPUT, OPERATORS, Type
 

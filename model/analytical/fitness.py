@@ -12,7 +12,7 @@ from scipy import special, stats
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from ..frontend import Floats
+from ..audio.frontend import Floats
 from .feature import MAX_WIDTH, Feature, run_step
 from .problem import Indices, Problem
 from .svm import standard_scale

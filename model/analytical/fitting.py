@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from ..frontend import Floats
+from ..audio.frontend import Floats
 from .feature import text_of, values_of
 from .fitness import PENALTY, Candidate
 from .problem import Indices, Material, noise_windows

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from ..errors import MclnnError
-from ..files import atomic_write
+from ..common.errors import MclnnError
+from ..common.files import atomic_write
 from .feature import Feature, parse_feature, text_of
 from .fitness import Candidate, Score, score
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..frontend import Floats
+from ..audio.frontend import Floats
 from . import dsp
 
 # What the last axis holds. A spectrum and bands are never negative.

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from rich.progress import Progress
 from sklearn.model_selection import StratifiedGroupKFold
 
-from .. import synthetic
-from ..architecture import BACKGROUND
-from ..datasets import Clip
-from ..errors import MclnnError, UsageError
-from ..files import atomic_write
-from ..frontend import Floats
+from ..audio import synthetic
+from ..audio.frontend import Floats
+from ..common.errors import MclnnError, UsageError
+from ..common.files import atomic_write
+from ..data.datasets import Clip
+from ..network.architecture import BACKGROUND
 from ..training.cache import read_all, sound_of
 from .dsp import RATE
 from .feature import WINDOW_SAMPLES, levelled

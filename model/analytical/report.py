@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..pages import image, table, tag
-from ..text import printable
+from ..common.pages import image, table, tag
+from ..common.text import printable
 from .analysis import mutual_information
 from .feature import text_of
 from .ledger import Trail

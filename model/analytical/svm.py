@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from ..architecture import BACKGROUND
-from ..frontend import Floats
-from ..schema import Schema
+from ..audio.frontend import Floats
+from ..common.schema import Schema
+from ..network.architecture import BACKGROUND
 from .feature import WINDOW_SAMPLES, levelled, parse_feature, values_of
 
 FORMAT, VERSION = "mclnn-features", 1

@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
-from .. import parallel
-from ..datasets import LAYOUTS
-from ..errors import Parser, UsageError, require, run_command
-from ..preset import preset_names
-from ..progress import progress_bars
-from ..text import printable
+from ..common import parallel
+from ..common.errors import Parser, UsageError, require, run_command
+from ..common.progress import progress_bars
+from ..common.text import printable
+from ..data.datasets import LAYOUTS
+from ..presets.preset import preset_names
 from .sweeps import LAYERS, experiments
 
 PROGRAM = "mclnn-eval"
@@ -57,7 +57,7 @@ def evaluate(argv: list[str] | None) -> None:
         raise UsageError("--checkpoint trains nothing; only --only chooses what it is tested on")
     planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
     require("eval", "evaluation")
-    from ..pages import write_page
+    from ..common.pages import write_page
     from . import report
     from .results import write_json
     from .scoring import score

@@ -7,8 +7,8 @@ import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..network import Block, Network
-from ..text import printable
+from ..common.text import printable
+from ..network.network import Block, Network
 from .results import Result
 
 SHOWN_NODES = 8

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..checkpoint import Checkpoint
-from ..pages import image, table, tag
+from ..common.pages import image, table, tag
+from ..training.checkpoint import Checkpoint
 from . import plots
 from .results import Result
 from .sweeps import PARAMETERS

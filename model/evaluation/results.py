@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files import atomic_write
+from ..common.files import atomic_write
 from .sweeps import Experiment
 from .trial import Trial
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from ..checkpoint import Checkpoint
-from ..datasets import Clip, folds_of
-from ..errors import UsageError
-from ..preset import Collection
-from ..selection import collection_clips
-from ..text import printable, suggestion
+from ..common.errors import UsageError
+from ..common.text import printable, suggestion
+from ..data.datasets import Clip, folds_of
+from ..data.selection import collection_clips
+from ..presets.preset import Collection
+from ..training.checkpoint import Checkpoint
 from ..training.material import Material
 from .results import Result
 from .splits import Split

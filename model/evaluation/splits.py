@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from ..datasets import Clip, folds_of
-from ..errors import UsageError
+from ..common.errors import UsageError
+from ..data.datasets import Clip, folds_of
 
 PARTS = ("train", "valid", "test")
 MIN_FOLDS, USUAL_FOLDS = 3, 10

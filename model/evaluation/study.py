@@ -8,11 +8,11 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from rich.progress import Progress
 
-from ..datasets import Clip
-from ..errors import UsageError
-from ..preset import Preset
-from ..selection import collection_clips
-from ..text import printable, suggestion
+from ..common.errors import UsageError
+from ..common.text import printable, suggestion
+from ..data.datasets import Clip
+from ..data.selection import collection_clips
+from ..presets.preset import Preset
 from ..training.cache import key
 from ..training.material import Material
 from .results import Result

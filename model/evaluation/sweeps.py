@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
-from ..preset import Preset, load_preset
-from ..text import suggestion
+from ..common.errors import UsageError
+from ..common.text import suggestion
+from ..presets.preset import Preset, load_preset
 
 PARAMETERS = ("n", "k", "bandwidth", "overlap", "layer")
 # Table 12's CNN spans every band, which makes it the same function as an unmasked layer.

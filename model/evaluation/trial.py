@@ -7,11 +7,11 @@ from pathlib import Path
 
 import torch
 
-from ..architecture import BACKGROUND
-from ..checkpoint import Checkpoint
-from ..files import atomic_write
-from ..preset import Preset
-from ..progress import progress_bars
+from ..common.files import atomic_write
+from ..common.progress import progress_bars
+from ..network.architecture import BACKGROUND
+from ..presets.preset import Preset
+from ..training.checkpoint import Checkpoint
 from ..training.material import Material
 from .splits import Split
 

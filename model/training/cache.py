@@ -9,12 +9,12 @@ import numpy as np
 from joblib import Parallel
 from rich.progress import Progress
 
-from ..audio import read_audio
-from ..errors import MclnnError
-from ..files import atomic_write
-from ..frontend import Floats
-from ..synthetic import unit_power
-from ..text import printable
+from ..audio.decoder import read_audio
+from ..audio.frontend import Floats
+from ..audio.synthetic import unit_power
+from ..common.errors import MclnnError
+from ..common.files import atomic_write
+from ..common.text import printable
 
 CACHE_VERSION = 1
 

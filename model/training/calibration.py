@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..checkpoint import Checkpoint
+from .checkpoint import Checkpoint
 
 
 def fit(logits: Tensor, targets: Tensor, output: str) -> dict[str, float]:

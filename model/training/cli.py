@@ -4,12 +4,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from ..datasets import LAYOUTS
-from ..errors import Parser, require, run_command
-from ..preset import load_preset, preset_names
-from ..progress import progress_bars
-from ..selection import select_clips
-from ..text import printable
+from ..common.errors import Parser, require, run_command
+from ..common.progress import progress_bars
+from ..common.text import printable
+from ..data.datasets import LAYOUTS
+from ..data.selection import select_clips
+from ..presets.preset import load_preset, preset_names
 
 PROGRAM = "mclnn-train"
 

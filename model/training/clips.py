@@ -7,10 +7,10 @@ import numpy as np
 from joblib import delayed
 from rich.progress import Progress
 
-from ..datasets import Clip
-from ..errors import MclnnError
-from ..frontend import Floats, FrontEnd, mel_power
-from ..preset import Segments
+from ..audio.frontend import Floats, FrontEnd, mel_power
+from ..common.errors import MclnnError
+from ..data.datasets import Clip
+from ..presets.preset import Segments
 from .cache import cache_file, read_all, sound_of, store_roots, without_padding
 
 

@@ -10,13 +10,13 @@ import soxr
 from joblib import delayed
 from rich.progress import Progress
 
-from .. import synthetic
-from ..architecture import BACKGROUND
-from ..audio import read_audio
-from ..datasets import Clip, audio_files, split_of
-from ..errors import MclnnError, UsageError
-from ..frontend import Floats, FrontEnd, mel_frames, mel_power
-from ..preset import Collection, Preset
+from ..audio import synthetic
+from ..audio.decoder import read_audio
+from ..audio.frontend import Floats, FrontEnd, mel_frames, mel_power
+from ..common.errors import MclnnError, UsageError
+from ..data.datasets import Clip, audio_files, split_of
+from ..network.architecture import BACKGROUND
+from ..presets.preset import Collection, Preset
 from .cache import cache_file, key, read_all, sound_of, store_roots, without_padding
 
 PIECE_SECONDS = 5

@@ -10,7 +10,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..layers import ConditionalLayer, LocalLayer
+from ..network.layers import ConditionalLayer, LocalLayer
 
 DAMPED_COSINES = 8
 START_SCALE = 0.3

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
-from ..checkpoint import Checkpoint
-from ..datasets import Clip
-from ..preset import Collection, Preset
+from ..data.datasets import Clip
+from ..presets.preset import Collection, Preset
 from .cache import key
+from .checkpoint import Checkpoint
 from .clips import prepare_clips
 from .corpus import build_corpus
 from .run import Run, piece_scores

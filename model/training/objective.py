@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..network import Network
-from ..sliding import sliding_max
+from ..network.network import Network
+from ..network.sliding import sliding_max
 from .scenes import Batch
 
 BINARY_WEIGHT = 0.5

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from ..layers import ConditionalLayer
+from ..network.layers import ConditionalLayer
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 

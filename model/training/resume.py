@@ -5,9 +5,9 @@ from typing import Any
 
 from rich.progress import Progress
 
-from ..checkpoint import Checkpoint
-from ..errors import UsageError
-from ..preset import Preset
+from ..common.errors import UsageError
+from ..presets.preset import Preset
+from .checkpoint import Checkpoint
 
 MAY_CHANGE: dict[str, Any] = {
     "training": {"epochs", "final_epochs"},

@@ -13,12 +13,12 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
-from ..architecture import BACKGROUND
-from ..checkpoint import Checkpoint
-from ..errors import MclnnError
-from ..network import Network
-from ..preset import Preset
+from ..common.errors import MclnnError
+from ..network.architecture import BACKGROUND
+from ..network.network import Network
+from ..presets.preset import Preset
 from . import calibration
+from .checkpoint import Checkpoint
 from .corpus import Corpus, Piece
 from .objective import embed, loss, predict
 from .optimiser import optimisers

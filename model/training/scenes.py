@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ..architecture import BACKGROUND
-from ..frontend import Floats, band_edges_hz
-from ..preset import Preset
+from ..audio.frontend import Floats, band_edges_hz
+from ..network.architecture import BACKGROUND
+from ..presets.preset import Preset
 from .corpus import Corpus, Piece
 
 AUDIBLE = 10 ** (-20 / 10)  # a frame this far below a clip's loudest still carries its label

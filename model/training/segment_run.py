@@ -17,11 +17,11 @@ from rich.progress import Progress
 from torch import Tensor
 from torch.nn import functional
 
-from ..checkpoint import Checkpoint
-from ..errors import MclnnError, UsageError
-from ..network import Network
-from ..preset import Preset
+from ..common.errors import MclnnError, UsageError
+from ..network.network import Network
+from ..presets.preset import Preset
 from .cache import key
+from .checkpoint import Checkpoint
 from .clips import Prepared
 from .cosine_adam import CosineAdam
 from .resume import resumed

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from ...model.errors import MclnnError, UsageError
-from ...model.files import PARTIAL_SUFFIX, atomic_write
-from ...model.frontend import Floats
+from ...model.audio.frontend import Floats
+from ...model.common.errors import MclnnError, UsageError
+from ...model.common.files import PARTIAL_SUFFIX, atomic_write
 
 # Only files whose names match this are ours to remove.
 OUR_NAME = re.compile(r"\d{8}T\d{6}Z_[\w-]*_mclnn-[0-9a-f]{6}\.flac")

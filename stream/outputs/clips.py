@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...export.modelfile import Description
-from ...model.frontend import Floats
+from ...model.audio.frontend import Floats
 from ..messages import Event, Message, Summary
-from ..pipeline import Heard
 from ..settings import Clips as Settings
+from ..stages.pipeline import Heard
 from .base import Outbox, QueuedOutput
 from .clip_store import ClipStore
 

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from ...model.errors import require
+from ...model.common.errors import require
 from ..messages import Message
 from ..session import Session
 from .base import Output

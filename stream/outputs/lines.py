@@ -6,7 +6,7 @@ import select
 import sys
 from collections.abc import Callable
 
-from ...model.text import printable
+from ...model.common.text import printable
 from ..messages import Event, Message, Status, Summary, to_json
 from ..session import Session
 from .base import Outbox, QueuedOutput

@@ -8,8 +8,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector, start_http_se
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ...model.errors import MclnnError, UsageError
-from ...model.text import printable
+from ...model.common.errors import MclnnError, UsageError
+from ...model.common.text import printable
 from ..messages import Event, Message
 from ..session import Session
 from .base import Output

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
-from ...model.errors import UsageError
+from ...model.common.errors import UsageError
 from ..messages import Event, Message, Status, to_json
 from ..session import Session
 from ..settings import Mqtt as Settings

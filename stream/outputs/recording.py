@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.errors import UsageError, require
-from ...model.files import atomic_write
-from ...model.frontend import FrontEnd, band_edges_hz, decibels
-from ...model.text import printable
+from ...model.audio.frontend import FrontEnd, band_edges_hz, decibels
+from ...model.common.errors import UsageError, require
+from ...model.common.files import atomic_write
+from ...model.common.text import printable
 from ..messages import Event, Message, Summary
-from ..pipeline import Heard
+from ..stages.pipeline import Heard
 from .base import Output
 
 MAX_COLUMNS = 4_000

@@ -5,7 +5,7 @@ import http.client
 from contextlib import closing
 from urllib.parse import quote
 
-from ...model.errors import MclnnError, UsageError
+from ...model.common.errors import MclnnError, UsageError
 from ..messages import Event, Message, Status, to_json
 from ..settings import Webhook as Settings
 from ..urls import credentials, split_url

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...model.audio import frame_samples
-from ...model.errors import MclnnError, UsageError, require
-from ...model.text import suggestion
+from ...model.audio.decoder import frame_samples
+from ...model.common.errors import MclnnError, UsageError, require
+from ...model.common.text import suggestion
 from ..urls import split_url
 from .base import Block, Input
 

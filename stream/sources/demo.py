@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.random import Generator
 
-from ...model import synthetic
-from ...model.frontend import Floats
+from ...model.audio import synthetic
+from ...model.audio.frontend import Floats
 from .base import Block, Input
 
 RATE = 16_000

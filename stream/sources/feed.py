@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from ...model.errors import MclnnError
+from ...model.common.errors import MclnnError
 from .base import Block, Input
 
 QUEUE_SECONDS = 10.0

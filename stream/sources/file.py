@@ -6,8 +6,8 @@ from pathlib import Path
 
 import soundfile
 
-from ...model.audio import AUDIO_SUFFIXES, open_audio
-from ...model.errors import MclnnError
+from ...model.audio.decoder import AUDIO_SUFFIXES, open_audio
+from ...model.common.errors import MclnnError
 from .base import Block, Input
 from .camera import decode
 

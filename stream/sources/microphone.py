@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ...model.errors import MclnnError, UsageError
+from ...model.common.errors import MclnnError, UsageError
 from . import capture
 from .base import Block, Input
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from ...model.audio import check_format
-from ...model.errors import MclnnError, UsageError
+from ...model.audio.decoder import check_format
+from ...model.common.errors import MclnnError, UsageError
 from .base import Block, Input
 
 READ_BYTES = 1 << 16

@@ -4,8 +4,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from ...model.errors import MclnnError, UsageError
-from ...model.text import without_password
+from ...model.common.errors import MclnnError, UsageError
+from ...model.common.text import without_password
 from ..settings import MAX_LIVE_SOURCES, Settings, Source
 from .base import Input
 from .camera import Camera

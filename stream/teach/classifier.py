@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...model.frontend import Floats
+from ...model.audio.frontend import Floats
 
 FOLDS = 5
 COMPONENTS = 384

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ...export.lessons import recall
 from ...export.modelfile import Model, load_model, model_path
-from ...model.architecture import BACKGROUND
-from ...model.errors import MclnnError, Parser, UsageError, run_command
-from ...model.files import atomic_write
-from ...model.text import printable, suggestion
-from ..rules import find_label
+from ...model.common.errors import MclnnError, Parser, UsageError, run_command
+from ...model.common.files import atomic_write
+from ...model.common.text import printable, suggestion
+from ...model.network.architecture import BACKGROUND
 from ..sources.microphone import Microphone, choose_device, list_devices
+from ..stages.rules import find_label
 from .examples import read_recording
 from .guide import Guide
 from .teacher import Report, Teacher, example_count

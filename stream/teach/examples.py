@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...model.audio import Conditioner, as_float
-from ...model.errors import MclnnError
-from ...model.frontend import Floats, decibels
+from ...model.audio.decoder import Conditioner, as_float
+from ...model.audio.frontend import Floats, decibels
+from ...model.common.errors import MclnnError
 from ..sources.file import File
 
 log = logging.getLogger("mclnn")

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from ...model.audio import Conditioner, as_float
-from ...model.errors import MclnnError
-from ...model.frontend import Floats, decibels
-from ...model.text import printable
+from ...model.audio.decoder import Conditioner, as_float
+from ...model.audio.frontend import Floats, decibels
+from ...model.common.errors import MclnnError
+from ...model.common.text import printable
 from ..sources.microphone import Microphone
 from .examples import CLIPPED_SAMPLES, SILENT_DB, Finder, clipped_samples, levels_db
 

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from ...export.lessons import ROOM
 from ...export.modelfile import Model
-from ...model import synthetic
-from ...model.frontend import Floats, mel_power
-from ..engine import HostEngine
+from ...model.audio import synthetic
+from ...model.audio.frontend import Floats, mel_power
+from ..engines.engine import HostEngine
 from .examples import levels_db
 
 VARIANTS = 14  # of each example; fewer where there are many

@@ -7,9 +7,9 @@ import numpy as np
 from ...export.lessons import ROOM, Embeddings, Memory, recall
 from ...export.modelfile import Model
 from ...export.taught import Head, Sound, directions, with_head, without_head
-from ...model.architecture import BACKGROUND
-from ...model.errors import UsageError
-from ...model.frontend import Floats
+from ...model.audio.frontend import Floats
+from ...model.common.errors import UsageError
+from ...model.network.architecture import BACKGROUND
 from .classifier import FOLDS, fit
 from .examples import EXAMPLE_SECONDS, loudest_part
 from .rehearsal import Stage

@@ -11,11 +11,11 @@ from mclnn.export.fixed import fixed_graph
 from mclnn.export.graph import proto_of
 from mclnn.export.modelfile import load_model
 from mclnn.export.runtime import ort
-from mclnn.model.errors import MclnnError
-from mclnn.model.frontend import mel_power
-from mclnn.model.preset import Events
-from mclnn.model.synthetic import trial_signal
-from mclnn.stream.engine import HostEngine
+from mclnn.model.audio.frontend import mel_power
+from mclnn.model.audio.synthetic import trial_signal
+from mclnn.model.common.errors import MclnnError
+from mclnn.model.presets.preset import Events
+from mclnn.stream.engines.engine import HostEngine
 from tests.model.networks import PRESETS, torch, untrained
 from tests.rigs.commands import refused, run
 from tests.rigs.cost import multiply_adds

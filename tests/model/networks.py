@@ -6,8 +6,8 @@ needs.module("torch")
 
 import torch  # noqa: E402
 
-from mclnn.model.checkpoint import Checkpoint  # noqa: E402
-from mclnn.model.preset import Preset, load_preset  # noqa: E402
+from mclnn.model.presets.preset import Preset, load_preset  # noqa: E402
+from mclnn.model.training.checkpoint import Checkpoint  # noqa: E402
 
 BANDS = {"mask": "bands", "order": 1, "bandwidth": 3, "overlap": 1, "nodes": 4}
 PAPER_ESC10 = {

@@ -6,10 +6,10 @@ import onnx
 import pytest
 
 from mclnn.export.graph import proto_of
-from mclnn.model.errors import UsageError
-from mclnn.model.text import printable
-from mclnn.stream.rules import rules_for
+from mclnn.model.common.errors import UsageError
+from mclnn.model.common.text import printable
 from mclnn.stream.settings import Settings, load_settings
+from mclnn.stream.stages.rules import rules_for
 from mclnn.stream.urls import split_url
 from tests.rigs import needs, sounds
 from tests.rigs.commands import listen, refused, started

@@ -1,0 +1,1 @@
+"""Decoding, conditioning, the mel front end and synthetic sound."""

@@ -1,0 +1,1 @@
+"""Data sets, and the tables that list their clips."""

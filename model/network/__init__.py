@@ -1,0 +1,1 @@
+"""The MCLNN: its masks, layers, normalisation and architecture."""

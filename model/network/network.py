@@ -1,0 +1,137 @@
+"""The whole network: normalisation, conditional layers, pooling and dense layers.
+
+Called on mel frames, it is causal and begins from zeros, exactly as the exported stream does.
+`segment_logits` is the paper's way, which sees whole segments only.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..common.errors import UsageError
+from .architecture import Architecture, Layer
+from .layers import ConditionalLayer, LocalLayer
+from .normalisation import ZScore, clip_wide, running
+from .sliding import after_zeros, flattened, sliding_max, sliding_mean
+
+POOLS = {"mean": sliding_mean, "max": sliding_max, "flatten": flattened}
+
+
+def dropped(values: Tensor, share: float, training: bool) -> Tensor:
+    """Dropout. torch's own draws its mask several times slower on a CPU."""
+    if not (training and share):
+        return values
+    return values * (torch.rand_like(values).ge_(share) / (1 - share))
+
+
+class Block(nn.Module):
+    """A conditional layer with its batch norm, residual link and transfer function."""
+
+    def __init__(self, spec: Layer, bands: int, channels: int, network: Architecture) -> None:
+        super().__init__()
+        self.layer = ConditionalLayer(spec, bands, channels)
+        width = len(self.layer.bias)
+        self.norm = nn.BatchNorm1d(width) if network.batch_norm else None
+        self.activation = activation(network, width)
+        same_shape = (self.layer.out_bands, spec.nodes, spec.stride) == (bands, channels, 1)
+        if spec.residual and not same_shape:
+            raise UsageError("a residual layer must keep the shape of its input, with stride 1")
+
+    def forward(self, frames: Tensor, *, from_zeros: bool = True) -> Tensor:
+        past = self.layer.spec.past_frames
+        padded = after_zeros(frames, past) if from_zeros else frames
+        summed = self.layer(padded, biased=not self.norm)  # batch norm brings its own bias
+        rows = summed.reshape(-1, len(self.layer.bias))
+        if self.norm:
+            rows = self.norm(rows)
+        if self.layer.spec.residual:
+            rows = rows + (frames if from_zeros else frames[:, past:]).reshape_as(rows)
+        return self.activation(rows).view(summed.shape)
+
+
+def activation(architecture: Architecture, width: int) -> nn.Module:
+    return nn.PReLU(width) if architecture.activation == "prelu" else nn.ReLU(inplace=True)
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture, mels: int, labels: int) -> None:
+        super().__init__()
+        self.architecture = architecture
+        bands, channels = mels, architecture.inputs_per_band
+        self.z_score = ZScore(bands * channels) if architecture.z_score else None
+        self.blocks, self.local = nn.ModuleList(), None
+        for spec in architecture.layers:
+            if spec.local:
+                transfer = activation(architecture, spec.nodes)
+                self.local = LocalLayer(
+                    spec, bands * channels, architecture.pooled_frames, transfer
+                )
+                bands, channels = 1, spec.nodes
+            else:
+                block = Block(spec, bands, channels, architecture)
+                self.blocks.append(block)
+                bands, channels = block.layer.out_bands, spec.nodes
+        self.features = bands * channels
+        width = self.features * sum(
+            architecture.pooled_frames if kind == "flatten" else 1 for kind in architecture.pooling
+        )
+        self.dense = nn.Sequential()
+        for nodes in architecture.dense:
+            self.dense.extend([nn.Linear(width, nodes), activation(architecture, nodes)])
+            width = nodes
+        self.dropout = nn.Dropout(architecture.dropout)
+        self.output = nn.Linear(width, labels)
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
+
+    def normalise(self, mel: Tensor) -> Tensor:
+        """Inputs that are free of gain, before any z-scoring."""
+        architecture = self.architecture
+        causal = architecture.normalisation == "running"
+        inputs = running(mel, architecture) if causal else clip_wide(mel)
+        axis = 3 if architecture.layers[0].mask == "bands" else 2
+        return torch.stack(inputs[: architecture.inputs_per_band], axis).flatten(2)
+
+    def hidden(self, inputs: Tensor, *, from_zeros: bool = True) -> Tensor:
+        """The last conditional layer's frames."""
+        architecture = self.architecture
+        frames = self.z_score(inputs) if self.z_score else inputs
+        frames = dropped(frames, architecture.input_dropout, self.training)
+        for number, block in enumerate(self.blocks):
+            frames = dropped(frames, architecture.layer_dropout if number else 0, self.training)
+            frames = block(frames, from_zeros=from_zeros)
+        return frames
+
+    def embed(self, hidden: Tensor, stride: int = 1) -> Tensor:
+        """One embedding for every `stride`th whole pooling window of the last layer's frames."""
+        architecture, batch = self.architecture, len(hidden)
+        if self.local:
+            hidden, stride = self.local(hidden, stride).flatten(0, 1), 1
+        pooled = [POOLS[kind](hidden, architecture.pooled_frames) for kind in architecture.pooling]
+        rows = torch.cat(pooled, dim=2)[:, ::stride].flatten(0, 1)  # PReLU wants rows
+        for module in self.dense:
+            if isinstance(module, nn.Linear):
+                rows = dropped(rows, architecture.layer_dropout, self.training)
+            rows = module(rows)
+        return rows.unflatten(0, (batch, -1))
+
+    def classify(self, embedding: Tensor) -> Tensor:
+        return self.output(embedding * self.dropout(torch.ones_like(embedding[:, :1])))
+
+    def forward(self, mel: Tensor) -> Tensor:
+        """Mel power [batch, frames, mels] to logits [batch, strides, labels]."""
+        hidden = self.hidden(self.normalise(mel))
+        return self.classify(self.embed(after_zeros(hidden, self.architecture.extra_frames)))
+
+    def segment_logits(self, inputs: Tensor, stride: int = 1) -> Tensor:
+        """Normalised clips to [clips, segments, labels]. Segments share their layers' outputs."""
+        return self.classify(self.embed(self.hidden(inputs, from_zeros=False), stride))
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        sigmoid = self.architecture.output == "sigmoid"
+        return logits.sigmoid() if sigmoid else functional.softmax(logits, 2)
+
+    def scores(self, mel: Tensor) -> Tensor:
+        return self.probabilities(self(mel))

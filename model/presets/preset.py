@@ -1,0 +1,143 @@
+"""Presets: readable files that say what to train and how."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..audio.frontend import FrontEnd
+from ..common.errors import UsageError
+from ..common.schema import Schema, merged, parse, read_toml
+from ..common.text import suggestion
+from ..network.architecture import Architecture
+
+PRESETS = Path(__file__).parent
+
+
+class Collection(Schema):
+    """One data set below the data folder, and how it is used."""
+
+    path: str = "."
+    label: str | None = None  # one label for every file, whatever the layout says
+    labels: dict[str, str] | None = None  # the labels to take, and what to call them
+    rename: dict[str, str] = {}  # the same, but the others are taken too
+    valid_folds: list[str] | None = None
+    test_folds: list[str] = []
+    variants: int = Field(8, ge=1, le=64)  # versions of each clip, at other speeds and in rooms
+    weight: float = Field(1.0, gt=0)  # its share among the collections that have a label
+
+
+class Data(Schema):
+    collections: list[Collection] = Field([Collection()], min_length=1)
+    rooms: str | None = None
+    microphones: str | None = None
+    synthetic_noises: int = Field(200, ge=1)
+    restless_noises: int = Field(0, ge=0)  # synthetic too, with faint bumps and rumble
+    synthetic_music: int = Field(0, ge=0)
+    label_weights: dict[str, float] = {}  # how often a label is drawn; the others have 1
+
+
+class Training(Schema):
+    epochs: int = Field(6, ge=1)
+    final_epochs: int = Field(0, ge=0)  # further epochs, on the validation clips too
+    batches_per_epoch: int = Field(100, ge=1)
+    batch_size: int = Field(32, ge=1)  # scenes, or whole clips
+    learning_rate: float = Field(5e-3, gt=0)
+    weight_decay: float = Field(0.1, ge=0)
+    mixtures: float = Field(0.3, ge=0, le=1)  # the share of examples that hold a second sound
+    scene_strides: int | None = Field(None, ge=1)  # a scene's length, if not k + 1
+    label_strides: int | None = Field(None, ge=1)  # how long a label outlasts its sound, likewise
+    seed: int = Field(0, ge=0)
+
+
+class Segments(Schema):
+    """The paper's way to train. A preset without this table trains on scenes."""
+
+    clip_frames: int = Field(200, ge=9, le=4_000)  # clips are repeated, or cut, to this length
+    skip_seconds: float = Field(0.0, ge=0)  # at the start, as far as a clip is long enough
+    stride: int = Field(1, ge=1)  # from one segment to the next
+    patience: int = Field(50, ge=1)  # epochs with no better validation, after which a run ends
+    averaging: float = Field(0.0, ge=0, lt=1)  # what a running mean of the weights keeps an epoch
+    vote: Literal["probability", "majority"] = "probability"
+    pitch_shifts: list[Annotated[float, Field(ge=-12, le=12)]] = []  # in semitones
+    delays: list[float] = []  # in seconds
+
+    @property
+    def variants(self) -> int:
+        return 1 + len(self.pitch_shifts) + len(self.delays)
+
+
+Threshold = Annotated[float, Field(gt=0, le=1)]
+
+
+class Events(Schema):
+    """The default thresholds that travel in the exported file."""
+
+    threshold: Threshold = 0.5
+    thresholds: dict[str, Threshold] = {}  # for the labels that need another
+
+    def check(self, labels: list[str]) -> None:
+        if unknown := sorted(set(self.thresholds) - set(labels)):
+            advice = suggestion(unknown[0], labels)
+            raise UsageError(f"the preset has a threshold for '{unknown[0]}', no label; {advice}")
+
+
+class Preset(Schema):
+    version: Literal[1] = 1
+    front_end: FrontEnd = FrontEnd()
+    network: Architecture
+    data: Data = Data()
+    training: Training = Training()
+    segments: Segments | None = None
+    events: Events = Events()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        network, training = self.network, self.training
+        if not self.segments:
+            if network.normalisation == "clip" or network.z_score or network.local:
+                raise ValueError("normalisation 'clip', z_score and local layers need [segments]")
+            if training.batch_size < 4:
+                raise ValueError("a batch needs 4 or more scenes")
+            if self.scene_strides < max(network.pooled_frames, self.label_strides):
+                raise ValueError("scene_strides must be at least k + 1 and label_strides")
+        elif network.output != "softmax":
+            raise ValueError("[segments] needs the output 'softmax'")
+        elif network.segment_frames > self.segments.clip_frames:
+            raise ValueError(
+                f"a segment of {network.segment_frames} frames does not fit in "
+                f"segments.clip_frames = {self.segments.clip_frames}"
+            )
+        return self
+
+    @property
+    def scene_strides(self) -> int:
+        return self.training.scene_strides or self.network.pooled_frames
+
+    @property
+    def label_strides(self) -> int:
+        return self.training.label_strides or self.network.pooled_frames
+
+    def changed(self, changes: dict[str, Any], origin: str) -> "Preset":
+        return parse(Preset, merged(self.model_dump(), changes), origin)
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def _values(name: str, *, may_be_file: bool) -> dict[str, Any]:
+    if name in preset_names():
+        path = PRESETS / f"{name}.toml"
+    elif may_be_file and Path(name).is_file():
+        path = Path(name)
+    else:
+        raise UsageError(f"there is no preset '{name}'; {suggestion(name, preset_names())}")
+    values = read_toml(path)
+    base = values.pop("base", None)
+    return merged(_values(base, may_be_file=False), values) if base else values
+
+
+def load_preset(name: str) -> Preset:
+    """A built-in preset or a file. Its key `base` names a built-in one that fills the gaps."""
+    return parse(Preset, _values(name, may_be_file=True), name)

@@ -1,0 +1,57 @@
+"""A trained network on the disk. Loading one never runs code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..common.errors import MclnnError
+from ..common.files import atomic_write
+from ..common.schema import parse
+from ..network.network import Network
+from ..presets.preset import Preset
+
+CHECKPOINT_VERSION = 1
+
+
+@dataclass
+class Checkpoint:
+    preset: Preset
+    labels: list[str]
+    network: Network
+    known: dict[str, torch.Tensor] = field(default_factory=dict)  # embeddings, and their labels
+    training: dict[str, Any] = field(default_factory=dict)  # what a run needs to resume
+
+    @classmethod
+    def untrained(cls, preset: Preset, labels: list[str]) -> "Checkpoint":
+        return cls(preset, labels, Network(preset.network, preset.front_end.mels, len(labels)))
+
+    def save(self, path: Path) -> None:
+        content = {
+            "version": CHECKPOINT_VERSION,
+            "preset": self.preset.model_dump(),
+            "labels": self.labels,
+            "weights": self.network.state_dict(),
+            "known": self.known,
+            "training": self.training,
+        }
+        with atomic_write(path) as file:
+            torch.save(content, file)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        with path.open("rb") as file:
+            try:
+                content = torch.load(file, map_location="cpu", weights_only=True)
+                if content["version"] > CHECKPOINT_VERSION:
+                    raise MclnnError(f"{path} was written by a newer mclnn; upgrade to read it")
+                loaded = cls.untrained(parse(Preset, content["preset"], path), content["labels"])
+                loaded.network.load_state_dict(content["weights"])
+                loaded.known, loaded.training = content["known"], content["training"]
+            except MclnnError:
+                raise
+            except Exception as error:  # a damaged file fails in too many ways to list
+                raise MclnnError(f"{path} is not a checkpoint from mclnn-train") from error
+        loaded.network.eval()
+        return loaded

@@ -1,0 +1,1 @@
+"""What runs a model: the CPU, CUDA or analytical features, and the choice among them."""

@@ -1,0 +1,1 @@
+"""What was heard, kept in SQLite: the database, its queries, its report and its command."""

@@ -1,0 +1,174 @@
+"""The event rule: from votes and levels to one `start` and one `end` for each sound."""
+
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...export.modelfile import Description
+from ...model.audio.frontend import Floats
+from .rules import Rule
+
+# These were chosen on validation data; docs/model.md says how.
+RISE_DB = 6.0  # a sound stands out when it is this far above the floor
+FLOOR_DB_PER_SECOND = 3.0  # the floor falls at once, and climbs this fast
+RECENT_SECONDS = 2.0  # a label can gain evidence for this long after the sound stood out
+STEADY_DOUBT = 0.6  # how far toward 1 the threshold moves for a sound that does not stand out
+RIVAL_DOUBT = 0.4  # the same, while another label is on
+HARMLESS_DOUBT = 0.8  # the same, when people have surely been talking or music playing
+HARMLESS_SECONDS = 2.0  # for about this long
+FAINT_DB = 20.0  # the threshold climbs to 1 over this many decibels down to the minimum level
+RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
+FADE_DB = 30.0  # and while the level stays within this of its loudest
+HARMLESS = frozenset({"speech", "music"})
+ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
+SILENT_DB = -120.0
+
+
+class Change(NamedTuple):
+    type: Literal["start", "end"]
+    label: str
+    time: float
+    decided: float
+    score: float
+
+
+@dataclass
+class Sound:
+    """A label that is gathering evidence, or is on."""
+
+    onset: float
+    floor_db: float
+    peak_db: float
+    heard: float  # when it was last heard
+    evidence: float = 0.0  # seconds at a score of 1, or their equivalent
+    score: float = 0.0  # the highest so far
+
+
+class Detector:
+    def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
+        self._labels, self._rules = description.labels, rules
+        self._step = description.stride_seconds
+        self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
+        self._fading = min(1, self._step / HARMLESS_SECONDS)
+        self._releases = np.array(
+            [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
+            np.float32,
+        )
+        self._levels: deque[float] = deque(maxlen=math.ceil(RECENT_SECONDS / self._step))
+        self._pending: dict[str, Sound] = {}
+        self.on: dict[str, Sound] = {}  # ignored labels too: they still make others less likely
+        self._forget()
+
+    def _forget(self) -> None:
+        self._levels.clear()
+        self._pending.clear()
+        self._floor_db: float | None = None
+        self._stood_out = self._onset = -math.inf
+        self._peak_db = SILENT_DB
+        self._harmless = 0.0  # the recent mean of the higher of their votes
+
+    def push(self, start: float, votes: Floats, levels_db: list[float]) -> list[Change]:
+        """Takes the decisions that follow the time `start`, one for each stride."""
+        candidates: dict[int, dict[str, float]] = defaultdict(dict)
+        rows, columns = np.nonzero(votes >= self._releases)
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            candidates[row][self._labels[column]] = votes.item(row, column)
+        changes: list[Change] = []
+        for row, level_db in enumerate(levels_db):
+            time = round(start + (row + 1) * self._step, 6)
+            self._follow_level(time, level_db)
+            self._harmless -= self._harmless * self._fading
+            if self.on or self._pending or row in candidates:
+                high = candidates[row]
+                self._harmless += max(high.get("speech", 0), high.get("music", 0)) * self._fading
+                changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
+        return [change for change in changes if self._rules[change.label].watched]
+
+    def close(self, time: float) -> list[Change]:
+        """Ends every event, and forgets all that was heard."""
+        changes = [self._end(label, time) for label in list(self.on)]
+        self._forget()
+        return [change for change in changes if self._rules[change.label].watched]
+
+    def _follow_level(self, time: float, level_db: float) -> None:
+        self._levels.append(level_db)
+        # What is there from the start is new, too, and stands out for a few seconds.
+        floor_db = level_db - 3 * RISE_DB if self._floor_db is None else self._floor_db
+        self._floor_db = min(
+            level_db, max(floor_db + FLOOR_DB_PER_SECOND * self._step, level_db - 60)
+        )
+        if level_db >= self._floor_db + RISE_DB:
+            if time - self._stood_out > ONSET_GAP_SECONDS or level_db > self._peak_db + 2 * RISE_DB:
+                self._onset, self._peak_db = time - self._step, level_db
+            self._stood_out, self._peak_db = time, max(self._peak_db, level_db)
+
+    def _ends(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
+        changes = []
+        for label, sound in list(self.on.items()):
+            if label in votes:
+                self._hear(sound, time, level_db, votes[label])
+            if time - sound.heard > self._rules[label].hold_seconds + self._step / 2:
+                changes.append(self._end(label, time))
+        return changes
+
+    def _hear(self, sound: Sound, time: float, level_db: float, vote: float) -> None:
+        sound.score, sound.peak_db = max(sound.score, vote), max(sound.peak_db, level_db)
+        above_floor = min(sound.floor_db + RISE_DB, sound.peak_db - RISE_DB)
+        if level_db >= max(above_floor, sound.peak_db - FADE_DB):
+            sound.heard = time
+
+    def _end(self, label: str, time: float) -> Change:
+        sound = self.on.pop(label)
+        return Change("end", label, sound.heard, time, sound.score)
+
+    def _starts(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
+        changes: list[Change] = []
+        pending, self._pending = self._pending, {}
+        waiting = [
+            label
+            for label, vote in votes.items()
+            if label not in self.on and (label in pending or vote >= self._rules[label].threshold)
+        ]
+        if not waiting:
+            return changes
+        recent_db, since = max(self._levels), time - self._stood_out
+        steady = since > RECENT_SECONDS + self._step / 2
+        if (
+            steady
+            and since <= self._memory + RECENT_SECONDS
+            and recent_db < self._peak_db - RISE_DB
+        ):
+            return changes  # the scores now rest on the mere tail of a sound that has gone
+        for label in sorted(waiting, key=votes.__getitem__, reverse=True):
+            rule, vote = self._rules[label], votes[label]
+            if recent_db < rule.min_level_db:
+                continue
+            sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
+            self._hear(sound, time, level_db, vote)
+            threshold = self._threshold(label, recent_db, steady)
+            sureness = (vote - threshold) / (1 - threshold + 1e-6)
+            sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
+            if vote >= threshold and sound.evidence >= rule.confirm_seconds:
+                self.on[label] = self._pending.pop(label)
+                changes.append(Change("start", label, sound.onset, time, vote))
+        return changes
+
+    def _threshold(self, label: str, level_db: float, steady: bool) -> float:
+        """The rule's own, moved toward 1 by each reason for doubt."""
+        rule = self._rules[label]
+        room = (1 - rule.threshold) * min(1, (level_db - rule.min_level_db) / FAINT_DB)
+        if steady:
+            room *= 1 - STEADY_DOUBT
+        if not HARMLESS.issuperset(self.on):
+            room *= 1 - RIVAL_DOUBT
+        if label not in HARMLESS:
+            room *= 1 - HARMLESS_DOUBT * self._harmless
+        return 1 - room
+
+    def _new_sound(self, time: float, peak_db: float) -> Sound:
+        assert self._floor_db is not None
+        onset = self._onset if time - self._onset <= self._memory else time - RECENT_SECONDS / 2
+        return Sound(onset, self._floor_db, peak_db, max(onset + self._step, self._stood_out))

@@ -1,0 +1,67 @@
+import os
+import re
+from pathlib import Path
+
+from mclnn.stream.outputs.display.font import large
+from mclnn.stream.sources import demo
+from tests.rigs import sounds
+from tests.rigs.commands import listen, started, until
+from tests.rigs.terminal import Terminal
+
+
+def test_the_demo_is_recognised():
+    assert started(listen(sounds.save(Path("demo.wav"), demo.demo_audio()))) == list(demo.SOUNDS)
+
+
+def test_the_display_is_whole_at_80_by_24_and_ctrl_c_restores_the_terminal():
+    Path("config.toml").touch()
+    with Terminal(80, 24) as terminal:
+        terminal.enter("mclnn-listen", "--demo", "--provider", "cpu")
+        screen = terminal.expect(*(row.strip() for row in large("siren", 1)))
+        rows = screen.splitlines()
+        assert re.match(r"mclnn +demo +listening", rows[0])
+        assert len(re.findall(r"(?m)^\w+ +[█▏▎▍▌▋▊▉·]{21} +\d+%", screen)) == 5
+        assert re.search(r"\d\d:\d\d:\d\d  door_wood_knock \d+%", screen)
+        assert re.search(r"level +█.* -\d+ dBFS", screen)
+        assert rows.count("▀" * 80) >= 6
+        assert re.match(r"CPU · latency \d+ ms · dropped 0 · model default", rows[22])
+        assert "config.toml" in rows[23]
+        terminal.press("C-c")
+        terminal.expect("demo: door_wood_knock, siren in 0:")
+        assert terminal.is_restored()
+        terminal.enter("stty", "-a")
+        terminal.expect(" icanon ", " echo ")
+
+
+def test_each_source_has_a_row_and_the_chosen_one_warns_of_clipping_or_silence():
+    names = {"a": "[bold]loud\\u001b[2J", "b": "dead"}
+    sources = [
+        f'{{ name = "{n}", input = "{p}", raw = "s16le:16000:1" }}' for p, n in names.items()
+    ]
+    Path("config.toml").write_text(f"lost_after_seconds = 100\nsources = [{', '.join(sources)}]")
+    for path in names:
+        os.mkfifo(path)
+    with Terminal() as terminal:
+        terminal.enter("mclnn-listen")
+        with Path("a").open("wb", 0) as loud, Path("b").open("wb", 0) as dead:
+            dead.write(bytes(200_000))
+
+            def clips():
+                loud.write(sounds.pcm(sounds.hiss(0.2, level=2)))
+                return "CLIPPING" in terminal.screen()
+
+            until(clips)
+            screen = terminal.expect("2 sources", r"> [bold]loud\x1b[2J", "silent")
+            assert re.search(r"dead +silent", screen)
+            terminal.press("Down")
+            terminal.expect("> dead", "NO SIGNAL", "nothing but zeros")
+            terminal.press("q")
+            terminal.expect("dead: nothing heard")
+
+
+def test_a_file_shows_a_progress_bar_and_then_its_events():
+    sounds.save(Path("long.wav"), sounds.sound("siren", after=900))
+    with Terminal() as terminal:
+        terminal.enter("mclnn-listen", "long.wav")
+        terminal.expect("━")
+        assert "━" not in terminal.expect("long.wav: siren in 15:05.0", "\n%")

@@ -1,0 +1,149 @@
+import json
+import signal
+import subprocess
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import psutil
+import pytest
+
+from mclnn.model.audio.decoder import read_audio
+from mclnn.stream.sources import capture
+from mclnn.stream.sources.base import Block, Input
+from mclnn.stream.sources.feed import Feed
+from tests.rigs import needs, sounds
+from tests.rigs.commands import Listening, listen, matching, refused, run, started, until
+from tests.rigs.servers import SoundServer
+
+FOLD_5_CLIPS = {
+    "dog": "5-203128-A-0.ogg",
+    "crying_baby": "5-198411-A-20.ogg",
+    "rooster": "5-194930-A-1.ogg",
+}
+
+
+@pytest.fixture
+def server():
+    with SoundServer() as server:
+        yield server
+
+
+def test_real_sounds_played_into_a_real_device_are_named():
+    folder = needs.shared("data/ESC-50/audio")
+    needs.program("pulseaudio")
+    parts = [np.pad(read_audio(folder / name, 16_000), 32_000) for name in FOLD_5_CLIPS.values()]
+    sounds.save(Path("room.wav"), 0.5 * np.concatenate(parts) + sounds.hiss(27))
+    command = [needs.BIN / "mclnn-listen", "--device", "0", "--json", "--duration", "29"]
+    output = subprocess.check_output(
+        [needs.shared("tools/virtual_mic.sh"), "room.wav", "--", *command]
+    )
+    lines = [json.loads(line) for line in output.splitlines()]
+    heard = dict.fromkeys(started(lines))
+    assert [label for label in heard if label in FOLD_5_CLIPS] == list(FOLD_5_CLIPS)
+    # The model also takes this baby for a cat. The device must add no mistake of its own.
+    assert set(heard) <= set(started(listen("room.wav"))) <= {*FOLD_5_CLIPS, "cat"}
+    assert len(matching(lines, type="end")) == len(started(lines))
+    assert matching(lines, type="summary", source="default", dropped=0)
+
+
+def test_an_unplugged_microphone_is_lost_and_found_again_under_another_index(server):
+    server.start("porch")
+    siren = sounds.save(Path("siren.wav"), sounds.sound("siren", repeats=10))
+    knock = sounds.save(Path("knock.wav"), sounds.sound("door_wood_knock", after=9))
+    with Listening("--device", "0", env=server.environment) as listener:
+        listener.expect(state="listening", source="porch")
+        server.play(siren, "porch")
+        listener.expect(type="start", label="siren")
+        server.stop()
+        listener.expect(state="lost", seconds=5)
+        assert matching(listener.lines, type="end", label="siren")
+        server.start("attic", "porch", "shed")
+        listener.expect(2, state="listening")
+        server.play(knock, "porch")
+        listener.expect(type="start", label="door_wood_knock")
+        listener.stop()
+    assert started(listener.lines) == ["siren", "door_wood_knock"]
+    assert listener.errors == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_frozen_microphone_is_lost_and_does_not_hold_up_the_exit(server, number):
+    server.start("porch")
+    with Listening("--device", "POR", env=server.environment) as listener:
+        listener.expect(state="listening")
+        server.freeze()
+        listener.expect(state="lost", seconds=5)
+        children = until(psutil.Process(listener.process.pid).children)
+        listener.stop(number)
+    assert listener.lines[-1]["type"] == "summary"
+    until(lambda: all(not one.is_running() or one.status() == "zombie" for one in children), 5)
+
+
+def test_a_microphone_in_the_settings_may_be_plugged_in_later(server):
+    Path("config.toml").write_text("sources = [{ name = 'door', device = 'porch' }]")
+    with Listening(env=server.environment) as listener:
+        listener.expect(state="lost", source="door")
+        server.start("porch")
+        assert "muted" in listener.expect(state="silent")["detail"]
+
+
+def test_devices_are_listed_and_checked(server):
+    server.start("attic", "porch")
+    options = {"env": server.environment}
+    listed = run("listen", "--list-devices", **options).stdout
+    assert {line.split()[1] for line in listed.splitlines()} == {"attic", "porch"}
+    assert "(porch)" in refused("listen", "--device", "7", **options)
+    assert "nothing but zeros" in run("listen", "--check", status=1, **options).stdout
+    server.play(sounds.save(Path("hiss.wav"), sounds.hiss(60, 0.01)), "porch")
+    report = run("listen", "--check", "--device", "porch", **options).stdout
+    assert "dBFS" in report
+    assert "CUDA" in report
+
+
+def test_with_no_device_the_error_points_to_the_demo(server):
+    assert "--demo" in refused("listen", env=server.environment, status=1)
+
+
+def test_without_portaudio_the_error_says_so_and_files_still_work(server):
+    Path("sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    options = {"env": server.environment | {"PYTHONPATH": str(Path.cwd())}}
+    line = refused("listen", status=1, **options)
+    assert "libportaudio2" in line
+    assert "--demo" in line
+    assert (
+        "siren"
+        in run("listen", sounds.save(Path("a.wav"), sounds.sound("siren")), **options).stdout
+    )
+
+
+def test_a_device_is_found_again_when_its_card_number_changes():
+    devices = [{"index": 0, "name": "HDA (hw:0,0)"}, {"index": 3, "name": "USB Mic (hw:2,0)"}]
+    assert capture.find_again(devices, 0, "USB Mic (hw:1,0)") == devices[1]
+    assert capture.find_again(devices, 0, "Webcam") is None
+
+
+def test_the_callback_counts_overflows_and_what_its_queue_cannot_hold():
+    recorder, fine = capture.Recorder(), SimpleNamespace(input_overflow=False)
+    recorder.callback(b"a", 100, None, SimpleNamespace(input_overflow=True))
+    for _ in range(capture.QUEUE_BLOCKS + 2):
+        recorder.callback(b"b", 100, None, fine)
+    assert recorder.blocks.get() == (b"a", 100)
+    recorder.callback(b"c", 100, None, fine)
+    assert recorder.blocks.queue[-1] == (b"c", 300)
+
+
+def test_every_sample_that_a_busy_listener_misses_is_counted():
+    class Flood(Input):
+        name, lossy, done = "flood", True, threading.Event()
+
+        def blocks(self):
+            yield from [Block(np.zeros((8_000, 1)), 8_000, dropped=1)] * 30
+            self.done.set()
+
+    feed = Feed(Flood(), threading.Event())
+    assert Flood.done.wait(10)
+    blocks = [item for item in feed.take() if isinstance(item, Block)]
+    assert len(blocks) < 30
+    assert sum(len(one.samples) + one.dropped for one in blocks) + feed.stop() == 30 * 8_001

@@ -1,0 +1,89 @@
+"""The event rule, on made-up votes and levels at 10 decisions a second."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mclnn.stream.settings import Settings, Source
+from mclnn.stream.stages.detector import Detector
+from mclnn.stream.stages.rules import rules_for
+
+QUIET = (5, -70, {})
+
+
+@pytest.fixture(scope="module")
+def detect(model):
+    def run(*stretches, **rules):
+        """Each stretch is its seconds, its level and its votes."""
+        description, votes, levels = model.description, [], []
+        for seconds, level_db, high in stretches:
+            votes += [[high.get(label, 0) for label in description.labels]] * round(10 * seconds)
+            levels += [level_db] * round(10 * seconds)
+        settled = rules_for(Settings(rules=rules), Source(input="-"), description)
+        detector = Detector(description, settled)
+        return detector.push(0, np.float32(votes), levels) + detector.close(len(levels) / 10)
+
+    return run
+
+
+def labels(changes):
+    return [change.label for change in changes if change.type == "start"]
+
+
+def test_a_brief_sound_is_announced_and_timed_by_its_level_though_its_score_lingers(detect):
+    start, end = detect(QUIET, (0.1, -20, {}), (3, -70, {"gun_shot": 0.8}), QUIET)
+    assert (start.label, start.time, end.time) == ("gun_shot", pytest.approx(5), pytest.approx(5.1))
+
+
+def test_a_sure_sound_is_announced_before_a_doubtful_one_and_haste_waits_for_neither(detect):
+    def decided(score, **rules):
+        return detect(QUIET, (3, -20, {"dog": score}), **rules)[0].decided
+
+    assert decided(0.5, confirm_seconds=0) == pytest.approx(5.1)
+    assert 5.1 < decided(0.99) < decided(0.6) < decided(0.5)
+
+
+@pytest.mark.parametrize(("pause", "events"), [(2, 1), (4, 2)])
+def test_only_a_pause_longer_than_the_hold_ends_an_event(detect, pause, events):
+    cry = (20, -20, {"crying_baby": 0.9})
+    assert labels(detect(QUIET, cry, (pause, -70, {}), cry)) == ["crying_baby"] * events
+
+
+def test_two_sounds_can_be_on_at_once_but_a_weak_runner_up_is_not_announced(detect):
+    assert labels(detect(QUIET, (5, -20, {"dog": 0.95, "cat": 0.8}))) == ["dog", "cat"]
+    assert labels(detect(QUIET, (5, -20, {"dog": 0.95, "cat": 0.6}))) == ["dog"]
+
+
+@pytest.mark.parametrize(
+    ("before", "level_db"),
+    [(QUIET, -52), ((30, -20, {}), -20), ((10, -40, {"speech": 0.95}), -20)],
+    ids=["faint", "steady", "after speech"],
+)
+def test_in_doubt_a_sound_needs_a_higher_score(detect, before, level_db):
+    assert "dog" in labels(detect(QUIET, (1.5, -20, {"dog": 0.6})))
+    assert "dog" not in labels(detect(before, (1.5, level_db, {"dog": 0.6})))
+    assert "dog" in labels(detect(before, (1.5, level_db, {"dog": 0.97})))
+
+
+def test_nothing_below_the_minimum_level_and_no_background_is_announced(detect):
+    assert detect(QUIET, (5, -61, {"dog": 1}), (5, -20, {"background": 1})) == []
+    assert labels(detect(QUIET, (5, -61, {"dog": 1}), min_level_db=-90)) == ["dog"]
+
+
+STRETCH = st.tuples(
+    st.sampled_from([0.1, 0.5, 4]),
+    st.integers(-120, 0),
+    st.dictionaries(st.sampled_from(["dog", "rain", "speech"]), st.sampled_from([0.3, 0.7, 1])),
+)
+
+
+@given(stretches=st.lists(STRETCH, min_size=3, max_size=20))
+def test_every_start_has_one_later_end(detect, stretches):
+    changes = detect(*stretches)
+    for label in set(labels(changes)):
+        own = [change for change in changes if change.label == label]
+        assert [change.type for change in own] == ["start", "end"] * (len(own) // 2)
+        for start, end in zip(own[::2], own[1::2], strict=True):
+            assert start.time <= end.time <= end.decided
+            assert start.time < start.decided <= end.decided

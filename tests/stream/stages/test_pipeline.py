@@ -1,0 +1,121 @@
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mclnn.model.audio.frontend import mel_power
+from mclnn.stream.engines.engine import HostEngine
+from mclnn.stream.messages import Event, Scores
+from mclnn.stream.settings import Settings, Source
+from mclnn.stream.stages.pipeline import Pipeline
+from mclnn.stream.stages.ring import Ring
+from mclnn.stream.stages.vote import RunningVote
+from tests.rigs import sounds
+
+ANY = Source(input="any")
+CPU = Settings(provider="cpu")
+
+
+def heard(model, samples, rate=16_000, cuts=(), settings=CPU, between=lambda _: None):
+    pipeline = Pipeline(model, settings, 1, scores=True)
+    track, messages = pipeline.join("a", ANY), []
+    for block in np.split(samples.reshape(len(samples), -1), sorted(cuts)):
+        track.push(block, rate)
+        messages += pipeline.step()
+        between(pipeline)
+    return messages + pipeline.leave(track)
+
+
+def scores(messages):
+    return np.array([list(one.scores.values()) for one in messages if isinstance(one, Scores)])
+
+
+def events(messages, source="a"):
+    found = [one for one in messages if isinstance(one, Event) and one.source == source]
+    return [(one.type, *astuple(one)[2:5]) for one in found]
+
+
+@given(
+    rate=st.sampled_from([8_000, 16_000, 44_100]),
+    channels=st.integers(1, 2),
+    cuts=st.lists(st.floats(0, 1), max_size=40),
+)
+def test_any_chunking_gives_the_scores_and_events_of_the_whole(model, rate, channels, cuts):
+    samples = soxr.resample(sounds.sound("siren"), 16_000, rate)
+    samples = np.stack([samples[::-1] * 0.1, samples], axis=1)[:, -channels:]
+    whole = heard(model, samples, rate)
+    parts = heard(model, samples, rate, [int(cut * len(samples)) for cut in cuts])
+    np.testing.assert_allclose(scores(parts), scores(whole), atol=1e-4)
+    assert events(parts) == events(whole) != []
+    assert [one.type for one in parts] == [one.type for one in whole]
+
+
+def test_incremental_frames_are_the_frames_that_training_sees(model):
+    samples = sounds.sound("siren")
+    samples[0] = 0
+    unsmoothed = Settings(provider="cpu", vote={"seconds": 0.1})
+    streamed = scores(heard(model, samples, cuts=range(0, len(samples), 333), settings=unsmoothed))
+    mel = mel_power(samples, model.description.front_end)
+    np.testing.assert_allclose(streamed, HostEngine(model, 1).step([0], mel[None])[0][0], atol=1e-4)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 30_000), st.booleans()), max_size=25))
+def test_sources_that_join_stall_and_leave_give_the_events_they_would_alone(model, turns):
+    labels = ["siren", "door_wood_knock", "clock_alarm"]
+    left = {label: sounds.sound(label)[:, None] for label in labels}
+    pipeline, tracks, messages = Pipeline(model, CPU, 3), {}, []
+    for index, length, step in [*turns, *((index, 10**6, False) for index in range(3))]:
+        label = labels[index]
+        if len(left[label]):
+            track = tracks[label] = tracks.get(label) or pipeline.join(label, ANY)
+            block, left[label] = np.split(left[label], [length])
+            track.push(block, 16_000)
+            messages += pipeline.step() if step else []
+            messages += [] if len(left[label]) else pipeline.leave(track)
+    for label in labels:
+        assert events(messages, label) == events(heard(model, sounds.sound(label)))
+
+
+def test_an_engine_that_fails_is_rebuilt_from_the_ring(model, caplog):
+    def break_engine(pipeline):
+        pipeline.engine._session = None
+
+    samples = sounds.sound("siren", before=4, after=3)
+    faulty = heard(model, samples, cuts=[20_000, 130_000], between=break_engine)
+    np.testing.assert_allclose(scores(faulty), scores(heard(model, samples)), atol=1e-4)
+    assert "going on with cpu" in caplog.text
+
+
+def test_nothing_from_before_a_gap_is_heard_after_it(model):
+    pipeline = Pipeline(model, CPU, 1, scores=True)
+    track = pipeline.join("a", ANY)
+    track.push(sounds.sound("siren", after=0)[:, None], 16_000)
+    assert [kind for kind, *_ in events(pipeline.interrupt(track))] == ["start", "end"]
+    track.push(sounds.hiss(3)[:, None], 16_000)
+    after = pipeline.leave(track)
+    np.testing.assert_allclose(scores(after), scores(heard(model, sounds.hiss(3))), atol=1e-5)
+    assert after[0].time == pytest.approx(5.1)
+
+
+@given(st.lists(st.integers(0, 25), max_size=8))
+def test_the_ring_holds_the_last_frames_in_order(lengths):
+    ring, ramp = Ring(10, 1), np.arange(sum(lengths), dtype=np.float32)[:, None]
+    for frames in np.split(ramp, np.cumsum(lengths, dtype=int)):
+        ring.write(frames)
+    assert ring.read().tolist() == ramp[-10:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"), [("probability", [0.6, 0.4]), ("majority", [1 / 3, 2 / 3])]
+)
+def test_the_vote_is_equation_7_over_its_window(method, expected):
+    vote = RunningVote(2, 3, method)
+    vote.push(np.float32([[0, 1], [1, 0]]))
+    votes = vote.push(np.float32([[0.4, 0.6], [0.4, 0.6]]))
+    np.testing.assert_allclose(votes[-1], expected, atol=1e-5)
+    np.testing.assert_allclose(
+        vote.overall() * 4, np.multiply(expected, 3) + np.eye(2)[1], atol=1e-5
+    )
