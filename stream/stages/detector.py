@@ -22,17 +22,19 @@ HARMLESS_SECONDS = 2.0  # for about this long
 FAINT_DB = 20.0  # the threshold climbs to 1 over this many decibels down to the minimum level
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
 FADE_DB = 30.0  # and while the level stays within this of its loudest
-HARMLESS = frozenset({"speech", "music"})
 ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
 SILENT_DB = -120.0
 
 
 class Change(NamedTuple):
+    """A label went on or off. Times are seconds into the source."""
+
     type: Literal["start", "end"]
     label: str
     time: float
     decided: float
     score: float
+    level_db: float  # the loudest so far, in dBFS
 
 
 @dataclass
@@ -49,18 +51,23 @@ class Sound:
 
 class Detector:
     def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
-        self._labels, self._rules = description.labels, rules
+        self._labels, self._backdrop = description.labels, set(description.roles.backdrop)
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
         self._fading = min(1, self._step / HARMLESS_SECONDS)
-        self._releases = np.array(
-            [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
-            np.float32,
-        )
+        self.set_rules(rules)
         self._levels: deque[float] = deque(maxlen=math.ceil(RECENT_SECONDS / self._step))
         self._pending: dict[str, Sound] = {}
         self.on: dict[str, Sound] = {}  # ignored labels too: they still make others less likely
         self._forget()
+
+    def set_rules(self, rules: dict[str, Rule]) -> None:
+        """Takes other rules for the same labels. Events that are on go on under them."""
+        self._rules = rules
+        self._releases = np.array(
+            [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
+            np.float32,
+        )
 
     def _forget(self) -> None:
         self._levels.clear()
@@ -83,7 +90,8 @@ class Detector:
             self._harmless -= self._harmless * self._fading
             if self.on or self._pending or row in candidates:
                 high = candidates[row]
-                self._harmless += max(high.get("speech", 0), high.get("music", 0)) * self._fading
+                backdrop = max((high.get(label, 0) for label in self._backdrop), default=0)
+                self._harmless += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
         return [change for change in changes if self._rules[change.label].watched]
 
@@ -122,7 +130,7 @@ class Detector:
 
     def _end(self, label: str, time: float) -> Change:
         sound = self.on.pop(label)
-        return Change("end", label, sound.heard, time, sound.score)
+        return Change("end", label, sound.heard, time, sound.score, sound.peak_db)
 
     def _starts(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
         changes: list[Change] = []
@@ -153,7 +161,7 @@ class Detector:
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
                 self.on[label] = self._pending.pop(label)
-                changes.append(Change("start", label, sound.onset, time, vote))
+                changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
     def _threshold(self, label: str, level_db: float, steady: bool) -> float:
@@ -162,9 +170,9 @@ class Detector:
         room = (1 - rule.threshold) * min(1, (level_db - rule.min_level_db) / FAINT_DB)
         if steady:
             room *= 1 - STEADY_DOUBT
-        if not HARMLESS.issuperset(self.on):
+        if not self._backdrop.issuperset(self.on):
             room *= 1 - RIVAL_DOUBT
-        if label not in HARMLESS:
+        if label not in self._backdrop:
             room *= 1 - HARMLESS_DOUBT * self._harmless
         return 1 - room
 
