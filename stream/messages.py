@@ -1,9 +1,20 @@
-"""What a listener says. Each message is one JSON line; docs/outputs.md describes the fields."""
+"""What a listener says. A `Line` is printed as JSON, and docs/outputs.md describes its fields.
+
+The other messages go to the outputs alone. For each source they come in this order: `Opened`,
+then events and the rest, then `Summary`, then `Failed` if it went wrong. A source that failed
+before it gave any audio has no `Summary`, and perhaps no `Opened`.
+"""
 
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
+
+from ..model.audio.frontend import Floats
+
+State = Literal["listening", "lost", "silent"]
+# Why an event has no clip: it held speech, it is larger than the quota, or it was not written.
+NoClip = Literal["speech", "quota", "disk"]
 
 
 def now() -> datetime:
@@ -20,8 +31,13 @@ class Event:
     time: float
     decided: float
     score: float
-    clock: datetime
-    clip: str | None = None
+    clock: datetime  # the wall time of the decision
+    clip: str | None = None  # on `end` only: the path of its audio
+    id: str = ""  # the same on `start` and `end`, and unique across runs and machines
+    began: datetime | None = None  # the wall time of the onset, where that is known
+    level_db: float = -120.0  # the loudest so far, in dBFS
+    duration: float | None = None  # on `end` only: seconds from the onset
+    no_clip: NoClip | None = None  # on `end` only; None as well when clips are off
 
 
 @dataclass(frozen=True)
@@ -36,8 +52,10 @@ class Scores:
 
 @dataclass(frozen=True)
 class Status:
+    """A source began to deliver sound, stopped delivering, or delivers only silence."""
+
     source: str
-    state: Literal["listening", "lost", "silent"]
+    state: State
     detail: str
     clock: datetime
     type: Literal["status"] = "status"
@@ -55,11 +73,55 @@ class Summary:
     type: Literal["summary"] = "summary"
 
 
-Message = Event | Scores | Status | Summary
+@dataclass(frozen=True)
+class Opened:
+    """Listening to a source begins."""
+
+    source: str
+    # Tells a recording from any other, whatever its path, and is the same each time it is heard.
+    # It is None for a live source.
+    fingerprint: str | None = None
+    began: datetime | None = None  # when the recording started, where that is known
 
 
-def to_json(message: Message) -> str:
-    fields = {"type": message.type, **vars(message)}
-    if fields.get("clip", "") is None:
-        del fields["clip"]
+@dataclass(frozen=True)
+class Ongoing:
+    """The sound of an event that is on was heard again.
+
+    An event stays on through `hold_seconds` of quiet, so only this shows that its sound goes on.
+    """
+
+    source: str
+    label: str
+    id: str
+    duration: float  # seconds from the onset to when it was last heard
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A source could not be heard to its end. The error has been logged already."""
+
+    source: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Frames:
+    """A source's next mel frames. They are sent only while an output sets `wants_frames`."""
+
+    source: str
+    mel: Floats  # power, as [frames, mels]
+
+
+Line = Event | Scores | Status | Summary
+Message = Line | Opened | Ongoing | Failed | Frames
+
+_OMITTED_WHEN_NONE = ("clip", "duration", "no_clip")
+
+
+def to_json(line: Line) -> str:
+    fields = {"type": line.type, **vars(line)}
+    for name in _OMITTED_WHEN_NONE:
+        if fields.get(name, "") is None:
+            del fields[name]
     return json.dumps(fields, default=lambda clock: clock.isoformat(timespec="milliseconds"))

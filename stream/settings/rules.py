@@ -1,0 +1,33 @@
+"""The settings that decide what becomes an event."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .table import Level, Seconds, Table, Threshold
+
+
+class Vote(Table):
+    """[vote]: how the scores of the latest decisions are combined."""
+
+    method: Literal["probability", "majority"] = "probability"
+    seconds: float = Field(0.2, gt=0, le=60)
+
+
+class LabelRule(Table):
+    """[labels.x]: one label's rule. What is left out comes from the next more general rule."""
+
+    threshold: Threshold | None = None
+    min_level_db: Level | None = None
+    confirm_seconds: Seconds | None = None
+    hold_seconds: Seconds | None = None
+
+
+class Rules(LabelRule):
+    """[rules]: the rule for every label, and which labels are reported."""
+
+    min_level_db: Level | None = -60.0
+    confirm_seconds: Seconds | None = 0.2
+    hold_seconds: Seconds | None = 3.0
+    watch: list[str] = []
+    ignore: list[str] = []

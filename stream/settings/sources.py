@@ -1,0 +1,28 @@
+"""The settings of a source."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from .rules import LabelRule
+
+MAX_LIVE_SOURCES = 512
+
+
+class SourceSettings(LabelRule):
+    """[[sources]]: where one source's audio comes from, and its own rules."""
+
+    name: str | None = Field(None, min_length=1)
+    input: str | None = Field(None, min_length=1)
+    device: int | str | None = None
+    raw: str | None = None
+    channel: int | None = Field(None, ge=1)  # counted from 1; None follows the sound
+    watch: list[str] | None = None
+    ignore: list[str] | None = None
+    labels: dict[str, LabelRule] = {}
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.input is None) == (self.device is None):
+            raise ValueError("a source needs either 'input' or 'device'")
+        return self
