@@ -1,7 +1,6 @@
 """The loop's inbox: the one way by which anything reaches it from outside."""
 
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+from collections.abc import Callable
 
 MAX_SENSITIVITY = 4  # steps, in either direction
 
@@ -13,33 +12,22 @@ class Controls:
     Every request is safe from any thread, and in a signal handler.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
+        self._wake = wake
         self.stopping = False
         self.reloads = 0  # how many have been asked for
         self.sensitivity = 0
-        # Unlike threading.Event, a SimpleQueue may be used by a signal handler.
-        self._wakes: SimpleQueue[None] = SimpleQueue()
 
     def stop(self) -> None:
         self.stopping = True
-        self.wake()
+        self._wake()
 
     def reload(self) -> None:
         """Has the settings and the model read again, whether or not their files have changed."""
         self.reloads += 1
-        self.wake()
+        self._wake()
 
     def change_sensitivity(self, steps: int) -> None:
         """Positive steps lower every threshold, and negative ones raise it."""
         self.sensitivity = max(-MAX_SENSITIVITY, min(MAX_SENSITIVITY, self.sensitivity + steps))
-        self.wake()
-
-    def wake(self) -> None:
-        """Says that there is work for the loop."""
-        if self._wakes.empty():
-            self._wakes.put(None)
-
-    def wait(self, seconds: float) -> None:
-        """Lets the loop sleep until it is woken, or `seconds` have passed."""
-        with suppress(Empty):
-            self._wakes.get(timeout=seconds)
+        self._wake()

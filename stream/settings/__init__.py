@@ -47,7 +47,7 @@ class Settings(Table):
     model: str = "default"
     provider: Literal["auto", "cuda", "cpu"] = "auto"
     lost_after_seconds: float = Field(4.0, ge=1, le=3600)
-    timezone: str = ""  # of recordings whose start names no zone; empty means local time
+    time_zone: str = ""  # of recordings whose start names no zone; empty means local time
     vote: Vote = Vote()
     rules: Rules = Rules()
     labels: dict[str, LabelRule] = {}
