@@ -6,10 +6,14 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable
-from typing import NoReturn
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
 
+from .stderr import standard_error
 from .text import printable
+
+TRACEBACK_VARIABLE = "MCLNN_TRACEBACK"
 
 EXTRA_MODULES = {
     "train": ("torch", "scipy", "joblib"),
@@ -39,10 +43,36 @@ class UsageError(MclnnError):
 
 
 class Parser(argparse.ArgumentParser):
-    """Reports wrong usage in one line, like every other error."""
+    """Every command's parser. It has --version, and reports wrong usage in one line.
+
+    `examples` maps arguments to what they do, and ends the help. Give a command's flags in
+    groups, with `add_argument_group`.
+    """
+
+    def __init__(self, *, examples: Mapping[str, str] | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._examples = examples or {}
+        self.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+
+    def format_help(self) -> str:
+        shown = "".join(
+            f"  {self.prog} {arguments}".rstrip() + f"\n      {purpose}\n"
+            for arguments, purpose in self._examples.items()
+        )
+        return super().format_help() + (f"\nexamples:\n{shown}" if shown else "")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see {self.prog} --help")
+
+
+class _ShowVersion(argparse.Action):
+    """Looks the version up only when it is asked for, because that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print(parser.prog, version("mclnn"))
+        parser.exit()
 
 
 def require(extra: str, purpose: str) -> None:
@@ -53,13 +83,31 @@ def require(extra: str, purpose: str) -> None:
         )
 
 
+def explain(error: Exception) -> str:
+    """The cause of any failure in a user's words, after the path if the failure names one."""
+    if isinstance(error, MclnnError):
+        return str(error)
+    if isinstance(error, OSError):
+        cause = error.strerror or str(error)
+        named = isinstance(error.filename, str | bytes | os.PathLike)
+        return f"{os.fsdecode(error.filename)}: {cause}" if named else cause
+    if isinstance(error, UnicodeEncodeError):
+        return f"'{error.object[:200]}' is not valid {error.encoding} text; rename it"
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return f"{error} ({type(error).__name__}; {TRACEBACK_VARIABLE}=1 shows where it arose)"
+
+
 def complain(program: str, message: object) -> None:
-    print(f"{program}: {printable(' '.join(str(message).split()))}", file=sys.stderr, flush=True)
+    """Writes one line to standard error. It does not block, even if nobody reads that."""
+    standard_error.write_line(f"{program}: {printable(' '.join(str(message).split()))}")
 
 
 class Complaints(logging.Handler):
+    """Turns each warning into one line on standard error."""
+
     def __init__(self, program: str) -> None:
-        super().__init__()
+        super().__init__(logging.WARNING)
         self._program = program
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -67,22 +115,49 @@ class Complaints(logging.Handler):
 
 
 def run_command(program: str, command: Callable[[], int | None]) -> int:
-    """Runs a command, with its warnings on standard error, and gives its exit status."""
+    """The edge of every command: gives its exit status, and turns any failure into one line."""
     log = logging.getLogger("mclnn")
     log.handlers, log.propagate = [Complaints(program)], False
+    # What libraries have to say takes the same way, so that it cannot block either.
+    logging.lastResort = Complaints(program)
+    warnings.showwarning = lambda message, *_, **__: complain(program, message)
+    output_is_lost = sys.stdout is None
+    _open_standard_streams()
+    if output_is_lost:
+        complain(program, "standard output is closed, so what is printed there is lost")
+    try:
+        return _status_of(program, command) or int(output_is_lost)
+    finally:
+        standard_error.drain()
+
+
+def _open_standard_streams() -> None:
+    """Fills in the closed ones, whose descriptors the next files to be opened would take."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+
+
+def _status_of(program: str, command: Callable[[], int | None]) -> int:
+    status, failure = 0, None
     try:
-        return command() or 0
-    except KeyboardInterrupt:
-        return 0
-    except BrokenPipeError:
-        # Python flushes standard output at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except MclnnError as error:
-        complain(program, error)
-        return error.exit_status
+        status = command() or 0
+    except (KeyboardInterrupt, BrokenPipeError):
+        pass
+    except Exception as error:
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        status = error.exit_status if isinstance(error, MclnnError) else 1
+        failure = explain(error)
+    try:
+        sys.stdout.flush()
     except OSError as error:
-        complain(program, f"{error.filename}: {error.strerror}" if error.filename else error)
-        return 1
+        # Python flushes standard output once more at exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            status, failure = status or 1, f"standard output: {error.strerror}"
+    if failure:
+        complain(program, failure)
+    return status

@@ -2,18 +2,17 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-import matplotlib
 from matplotlib.figure import Figure
 
-from .files import atomic_write
+from .files import REPORT, atomic_write
+from .fonts import legible
 from .text import printable
 
-HEAD = """<!doctype html><meta charset="utf-8">
+HEAD = """<!doctype html><meta charset="utf-8"><meta name="generator" content="mclnn">
 <style>body{font-family:sans-serif;max-width:64em;margin:auto}img{max-width:100%}
 td,th{padding:.2em .7em;text-align:right}:is(td,th):first-child{text-align:left}</style>"""
 
@@ -34,13 +33,9 @@ def image(figure: Figure, what: str) -> str:
     return f'<img alt="{what}" src="data:image/png;base64,{data}">'
 
 
-def write_page(title: str, parts: Iterable[str], path: Path) -> None:
-    """Give `parts` lazily: they are drawn under settings that suit users' labels."""
-    # Labels are not formulas, and a glyph that the font lacks is no fault.
-    with (
-        matplotlib.rc_context({"text.parse_math": False}),
-        warnings.catch_warnings(action="ignore"),
-    ):
+def write_page(title: str, parts: Iterable[str], path: Path, labels: Iterable[str] = ()) -> None:
+    """Give `parts` lazily: they are drawn with fonts that can show `labels`."""
+    with legible(labels):
         page = "\n".join([HEAD, tag("title", title), tag("h1", title), *parts])
-    with atomic_write(path) as file:
+    with atomic_write(path, REPORT) as file:
         file.write(page.encode())

@@ -12,8 +12,12 @@ from pydantic_core import ErrorDetails
 from .errors import UsageError
 from .text import suggestion
 
+MAX_TOML_BYTES = 1_000_000
+
 
 class Schema(BaseModel):
+    """A table of settings. It cannot be changed, and it refuses keys that it does not know."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
@@ -22,12 +26,16 @@ S = TypeVar("S", bound=Schema)
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            content = file.read(MAX_TOML_BYTES + 1)
+        if len(content) > MAX_TOML_BYTES:
+            raise UsageError(f"{path} is not a settings file: it is larger than 1 MB")
+        return tomllib.loads(content.decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 
 
