@@ -1,0 +1,1 @@
+"""The page that `mclnn-listen --web` serves. docs/web.md describes it, and its routes."""

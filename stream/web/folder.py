@@ -1,0 +1,60 @@
+"""The data folder: where history, clips and corrections go when the page is served."""
+
+import hashlib
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+import platformdirs
+
+from ...model.common.errors import UsageError
+from ..settings import Settings
+
+DEMO_FOLDER = "demo"
+
+
+def with_data_folder(settings: Settings, *, demo: bool, flagged: Collection[str] = ()) -> Settings:
+    """`settings` with a place for everything that the page needs. The folder is made if need be.
+
+    The demo has a folder of its own, even where the settings file names other places. Only the
+    tables in `flagged`, which were set on the command line, keep their places then.
+    """
+    if not settings.web.address:
+        return settings
+    root = Path(settings.web.folder or platformdirs.user_data_dir("mclnn", appauthor=False))
+    root = root.expanduser().absolute()
+    folder = root / DEMO_FOLDER if demo else root
+    try:
+        for one in (root, folder):
+            one.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds recordings of a home
+    except OSError as error:
+        raise UsageError(
+            f"cannot keep the page's data in {folder}: {error.strerror}; set `folder` in [web]"
+        ) from error
+
+    def place(table: str, named: str, default: str) -> str:
+        return named if named and (not demo or table in flagged) else str(folder / default)
+
+    history = place("history", settings.history.file, "history.sqlite")
+    clips = place("clips", settings.clips.folder, "clips")
+    return settings.model_copy(
+        update={
+            "web": settings.web.model_copy(update={"folder": str(folder)}),
+            "history": settings.history.model_copy(update={"file": history}),
+            "clips": settings.clips.model_copy(update={"folder": clips}),
+        }
+    )
+
+
+def corrected_model(settings: Settings) -> Path | None:
+    """The file that takes the place of `settings.model` for as long as it exists.
+
+    `settings` must have been through `with_data_folder`. Without the page there is no such file.
+    """
+    if not settings.web.address:
+        return None
+    model = Path(settings.model).expanduser()
+    name = model.stem[:80]
+    if name != settings.model:  # a file: others of the same name must not share its corrections
+        name += "-" + hashlib.sha256(os.fsencode(model.absolute())).hexdigest()[:6]
+    return Path(settings.web.folder) / f"corrected-{name}.onnx"
