@@ -5,14 +5,47 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-# Greedy up to the last '@', so that a password with a bare '@', '#', '/' or space is hidden whole.
+HIDDEN = "***"
+
+# No list of the names of secrets could be complete, so this lists the parameters of cameras and
+# stream servers that are not secret. A source is named after its URL, and its MQTT topics after its
+# name, so a change to this list renames some users' sensors.
+HARMLESS_NAMES = """
+    action app audio audiocodec audiostream camera ch channel channelid chid chn chno codec
+    compression enablesrtp format fps h264 h265 id idc ids inst line linktype media mode mp4
+    multicast port profile profilename proto quality rate real_stream res resolution src stream
+    streamid streamprofile streamtype subtype tcp trackid transport transportmode type udp unicast
+    user username usr video videocodec
+"""
+HARMLESS = "|".join(HARMLESS_NAMES.split())
+
+# This runs to the last '@', so that a password with a bare '@', '#', '/' or space is hidden whole.
 CREDENTIALS = re.compile(r"(?<=://)(?:[^\s/:]*:(?:(?!://).)*|[^\s/]*)@")
-SECRET_PARAMETER = re.compile(r"(?i)([?&;/_](?:pass\w*|pwd|\w*token|\w*key|secret)=)[^&\s]*")
+# A URL's path and query, up to the next space.
+AFTER_HOST = re.compile(r"(://[^\s/?#]*)(\S+)")
+PARAMETER = re.compile(
+    rf"""
+    (?P<shown>
+        [?&;/](?:{HARMLESS})(?:=[\w.,+-]*(?![\w.,+%-]|:\S)|(?=[&:]|$))  # with a plain value, or none
+        | [=?&]\*\*\*(?=\W{{0,2}}$)                                    # hidden, and ends a phrase
+    )
+    | (?P<unnamed>[?&])(?!\w*(?:pass|pwd)\w*=)[^&=]+=*(?=&|$)         # a token with no name
+    | =[^&]*                                                          # any other value
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def without_values(path_and_query: str) -> str:
+    """That part of a URL, with every parameter's value hidden unless it is known to be harmless."""
+    return PARAMETER.sub(
+        lambda match: match["shown"] or (match["unnamed"] or "=") + HIDDEN, path_and_query
+    )
 
 
 def without_password(text: str) -> str:
-    """`text` with the credentials of each URL in it removed."""
-    return SECRET_PARAMETER.sub(r"\1***", CREDENTIALS.sub("", text))
+    """`text` with no user's name and password in any URL, nor any value that may be a secret."""
+    return AFTER_HOST.sub(lambda url: url[1] + without_values(url[2]), CREDENTIALS.sub("", text))
 
 
 def printable(text: str) -> str:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mclnn.model.audio.decoder import Conditioner, as_float
+from mclnn.model.audio.conditioning import Conditioner, as_float
 from mclnn.model.audio.frontend import FrontEnd, decibels, mel_frames, mel_power
 from mclnn.model.audio.synthetic import trial_signal
 from tests.rigs import needs
@@ -77,3 +77,40 @@ def test_a_change_of_channel_makes_no_click():
 )
 def test_every_sample_format_has_the_same_full_scale(block):
     assert as_float(block).tolist() == [[-1], [0], [0.5]]
+
+
+def dead_channels(length, rate):
+    random, time = np.random.default_rng(3), np.arange(length) / rate
+    white = random.normal(0, 1, length)
+    return {
+        "faint hiss": 1e-3 * white,
+        "loud hiss": 0.1 * white,
+        "hiss that begins late": 0.01 * white * (time > 0.3),
+        "rumble": np.convolve(white, np.ones(200), "same") * 3e-3,
+        "hum": 0.3 * np.sin(2 * np.pi * 60 * time),
+        "buzz": 0.05 * np.sign(np.sin(2 * np.pi * 50 * time)),
+        "a whine": 0.1 * np.sin(2 * np.pi * 3_000 * time),
+        "clicks": 0.1 * (np.arange(length) % rate == 100),
+        "a stuck value": np.full(length, 0.9),
+    }
+
+
+@pytest.mark.parametrize("dead", dead_channels(300, 48_000))
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_channel_with_the_sound_is_followed_whatever_the_other_carries(dead, side):
+    rate = 48_000
+    time = np.arange(8 * rate) / rate
+    barks = 0.02 * np.sin(2 * np.pi * 400 * time) * (time > 5) * (time % 0.5 < 0.2)
+    live = barks + np.random.default_rng(0).normal(0, 1e-3, len(time))
+    both = np.stack([live, dead_channels(len(time), rate)[dead]][::side], axis=1)
+    heard, alone = (conditioned(as_float(samples), rate) for samples in (both, live))
+    after_onset = slice(round(5.05 * 16_000), None)
+    np.testing.assert_allclose(np.diff(heard[after_onset]), np.diff(alone[after_onset]), atol=1e-4)
+
+
+@pytest.mark.parametrize("rise_db_a_second", [0, 2])
+def test_a_steady_or_slowly_swelling_sound_is_followed(rise_db_a_second):
+    noise = np.random.default_rng(0).normal(0, 1e-3, (20 * 16_000, 2))
+    seconds_left = np.arange(len(noise))[::-1] / 16_000
+    noise[:, 1] *= 30 * 10 ** (-rise_db_a_second * seconds_left / 20)
+    assert conditioned(as_float(noise), 16_000)[-5 * 16_000 :].std() > 0.01
