@@ -1,43 +1,48 @@
-"""A model's graph at one fixed size, with rest and reset inside it, as a CUDA graph needs it."""
+"""A model's graph at one fixed size, as a captured CUDA graph needs it."""
 
 import onnx
 
 from .graph import Builder, float_value, proto_of
 from .modelfile import NEXT, Model
 
-FLAGS = 2  # each source's row of `step` begins with "takes part" and "is reset"
+STORED = "stored_"  # a state x of every row is read from `stored_x`, and written to `next_stored_x`
 
 
-def fixed_graph(model: Model, sources: int, strides: int) -> onnx.ModelProto:
-    """One input, `step`, holds the flags and the frames; one output, `result`, holds the scores
-    and then the embedding. So a step is one copy in and one copy out.
+def fixed_graph(model: Model, rows: int, lanes: int, strides: int) -> onnx.ModelProto:
+    """A graph that keeps the states of `rows` sources, and steps any `lanes` of them by `strides`.
 
-    Each state x is read from `stored_x` and written to `next_stored_x`.
+    A step is one copy in and one copy out. The input `step` is flat, and holds in turn:
+
+    - [lanes] the stored row that each lane begins from;
+    - [rows] where each row's next state comes from: a stored row, or `rows` + a lane;
+    - [lanes, frames, mels] the new frames.
+
+    The output `result` is [lanes, strides, labels + features]: the scores, then the embedding.
     """
     description, whole = model.description, proto_of(model)
-    old = whole.graph
     frames, mels = strides * description.stride_frames, description.front_end.mels
     proto = onnx.ModelProto(ir_version=whole.ir_version, opset_import=whole.opset_import)
     graph = proto.graph
-    graph.name = old.name
+    graph.name = whole.graph.name
     builder = Builder(graph, "fixed_")
     op = builder.op
 
-    def flag(column: int, shape: tuple[int, ...]) -> str:
-        values = builder.slice("step", 1, column, column + 1)
-        return op("Greater", op("Reshape", values, [sources] + [1] * len(shape)), 0.5)
-
-    graph.input.append(float_value("step", [sources, FLAGS + frames * mels]))
-    op("Reshape", builder.slice("step", 1, FLAGS), [sources, frames, mels], name="mel")
+    graph.input.append(float_value("step", [lanes + rows + lanes * frames * mels]))
+    reads, writes = (
+        op("Cast", builder.slice("step", 0, start, end), to=onnx.TensorProto.INT64)
+        for start, end in ((0, lanes), (lanes, lanes + rows))
+    )
+    op("Reshape", builder.slice("step", 0, lanes + rows), [lanes, frames, mels], name="mel")
     for state, shape in model.state_shapes.items():
-        graph.input.append(float_value(f"stored_{state}", [sources, *shape]))
-        op("Where", flag(1, shape), 0.0, f"stored_{state}", name=state)
-    graph.node.extend(old.node)
-    graph.initializer.extend(old.initializer)
+        graph.input.append(float_value(STORED + state, [rows, *shape]))
+        op("Gather", STORED + state, reads, name=state)
+    graph.node.extend(whole.graph.node)
+    graph.initializer.extend(whole.graph.initializer)
     op("Concat", "scores", "embedding", axis=2, name="result")
     width = len(description.labels) + model.embedding_size
-    graph.output.append(float_value("result", [sources, strides, width]))
+    graph.output.append(float_value("result", [lanes, strides, width]))
     for state, shape in model.state_shapes.items():
-        name = op("Where", flag(0, shape), NEXT + state, state, name=f"{NEXT}stored_{state}")
-        graph.output.append(float_value(name, [sources, *shape]))
+        old_and_new = builder.concat([STORED + state, NEXT + state], 0)
+        name = op("Gather", old_and_new, writes, name=NEXT + STORED + state)
+        graph.output.append(float_value(name, [rows, *shape]))
     return proto

@@ -14,12 +14,15 @@ from ...model.analytical.svm import FORMAT, VERSION, Found
 from ...model.audio.frontend import Floats, FrontEnd
 from ...model.common.errors import MclnnError
 from ...model.common.schema import parse
+from .engine import CPU_BATCH_STRIDES
 
 MAX_BYTES = 64 << 20
 STRIDE_FRAMES = 4
 
 
 class FeatureModel:
+    """A JSON file from mclnn-search, described as an ONNX model would describe itself."""
+
     def __init__(self, path: Path) -> None:
         if path.stat().st_size > MAX_BYTES:
             raise MclnnError(f"{path} is larger than the limit for features, {MAX_BYTES >> 20} MB")
@@ -43,19 +46,22 @@ class FeatureModel:
             ring_frames=frames,
         )
 
-    def engine(self, sources: int) -> "FeatureEngine":
-        return FeatureEngine(self, sources)
+    def engine(self, sources: int, *, files: int = 0) -> "FeatureEngine":
+        return FeatureEngine(self, sources, files)
 
 
 class FeatureEngine:
-    """A source's past is the samples of its last window."""
+    """Steps a `FeatureModel`. A source's past is the samples of its last window."""
 
     provider = "cpu"
     takes_samples = True
+    step_strides = batch_strides = CPU_BATCH_STRIDES
 
-    def __init__(self, model: FeatureModel, sources: int) -> None:
+    def __init__(self, model: FeatureModel, sources: int, files: int) -> None:
+        self.file_rows = min(files, 1)
+        self.rows = sources + self.file_rows
         self._classify, self._stride = model.classify, model.description.stride_samples
-        self._past = np.zeros((sources, WINDOW_SAMPLES - self._stride), np.float32)
+        self._past = np.zeros((self.rows, WINDOW_SAMPLES - self._stride), np.float32)
 
     def step(self, rows: Sequence[int], new: Floats) -> tuple[Floats, Floats]:
         samples = np.concatenate([self._past[list(rows)], new], axis=1)

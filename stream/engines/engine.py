@@ -9,11 +9,19 @@ from ...export.modelfile import Model
 from ...model.audio.frontend import Floats
 
 LONG_STEP_STRIDES = 32  # on a GPU, files go in steps of this length, and live sources in steps of 1
+CPU_BATCH_STRIDES = 64  # more would spill out of the cache
 
 
 class Engine(Protocol):
+    """What the pipeline steps. Any row can serve any source."""
+
     provider: str
     takes_samples: bool  # as [rows, samples], instead of mel frames
+    rows: int  # one for each live source, and `file_rows` more
+    file_rows: int  # how many queued files are best heard side by side
+    # Any step gives the right scores, but one within these limits is the fastest.
+    step_strides: int  # for one row
+    batch_strides: int  # over all the rows of a step
 
     def step(self, rows: Sequence[int], new: Floats, /) -> tuple[Floats, Floats]:
         """Scores and embeddings [rows, strides, ...] for new frames [rows, frames, mels].
@@ -30,15 +38,18 @@ class HostEngine:
 
     provider = "cpu"
     takes_samples = False
+    step_strides = batch_strides = CPU_BATCH_STRIDES
 
-    def __init__(self, model: Model, sources: int) -> None:
+    def __init__(self, model: Model, sources: int, *, files: int = 0) -> None:
+        self.file_rows = min(files, 1)  # one file fills a batch
+        self.rows = sources + self.file_rows
         self._session = model.session
         self._names = ["mel", *model.state_shapes]
         self._outputs = [output.name for output in model.session.get_outputs()]
         self._states = [
-            np.zeros((sources, *shape), np.float32) for shape in model.state_shapes.values()
+            np.zeros((self.rows, *shape), np.float32) for shape in model.state_shapes.values()
         ]
-        self._all_rows = list(range(sources))
+        self._all_rows = list(range(self.rows))
 
     def step(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
         if rows == self._all_rows:

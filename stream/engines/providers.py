@@ -1,16 +1,20 @@
 """Chooses between CUDA and the CPU. CUDA counts as working only once it agrees with the CPU."""
 
+import logging
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
+from ...export.gpu import NoGpuError, usable_gpu
 from ...export.modelfile import Model
-from ...export.runtime import prepare_cuda
+from ...export.runtime import load_cuda_libraries
 from ...model.audio.frontend import mel_power
-from ...model.audio.synthetic import trial_signal
 from ...model.common.errors import MclnnError
 from .engine import LONG_STEP_STRIDES, Engine, HostEngine
 from .models import AnyModel
+
+log = logging.getLogger("mclnn")
 
 Provider = Literal["auto", "cuda", "cpu"]
 TOLERANCE = 1e-4
@@ -18,6 +22,8 @@ TOLERANCE = 1e-4
 
 def disagreement(engine: Engine, model: Model) -> float:
     """The largest difference between `engine`'s scores and the CPU's, over long and short steps."""
+    from ...model.audio.synthetic import trial_signal  # listening on the CPU never needs it
+
     description = model.description
     length = (2 * LONG_STEP_STRIDES + 4) * description.stride_samples
     samples = trial_signal(0, length, description.front_end.rate)
@@ -27,32 +33,49 @@ def disagreement(engine: Engine, model: Model) -> float:
     return float(np.abs(scores - HostEngine(model, 1).step([0], mel)[0]).max())
 
 
-def cuda_engine(model: AnyModel, sources: int) -> tuple[Engine, float]:
-    """An engine on the GPU with its disagreement, or an error that says why there is none."""
+def cuda_engine(model: AnyModel, sources: int, *, files: int = 0) -> tuple[Engine, float]:
+    """An engine on the GPU with its disagreement, or an error that says why there is none.
+
+    The error is a `NoGpuError` only on a machine that has no NVIDIA GPU.
+    """
+    usable_gpu()
     if not isinstance(model, Model):
         raise MclnnError("analytical features run on the CPU only")
-    prepare_cuda()
     from .bound_engine import BoundEngine  # it needs `onnx`, which is slow to import
 
+    missing = load_cuda_libraries()
     try:
-        engine = BoundEngine(model, sources, "cuda")
+        engine = BoundEngine(model, sources, "cuda", files=files)
         difference = disagreement(engine, model)
-    except MclnnError:
-        raise
     except Exception as error:  # ONNX Runtime's errors share no base class
-        raise MclnnError(
-            f"CUDA fails ({error}); install its libraries with pip install '.[cuda]'"
-        ) from error
+        # Without its libraries, ONNX Runtime only complains that the nodes fell to the CPU.
+        if missing or "cuDNN is unavailable" in str(error):
+            names = ", ".join(missing) or "cuDNN"
+            problem = f"{names} cannot be loaded; run pip install '.[cuda]'"
+        else:
+            problem = f"{error}; see with nvidia-smi whether the card has memory free"
+        raise MclnnError(f"CUDA does not start: {problem}") from error
     if not difference <= TOLERANCE:
         raise MclnnError(f"CUDA's scores differ from the CPU's by {difference:.1g}")
     return engine, difference
 
 
-def open_engine(model: AnyModel, sources: int, provider: Provider) -> Engine:
+def open_engine(model: AnyModel, sources: int, provider: Provider, *, files: int = 0) -> Engine:
+    """An engine for `sources` live sources and a queue of `files` files."""
     if provider != "cpu":
         try:
-            return cuda_engine(model, sources)[0]
+            return cuda_engine(model, sources, files=files)[0]
         except MclnnError as error:
             if provider == "cuda":
                 raise MclnnError(f"cannot use CUDA: {error}; or use --provider cpu") from error
-    return HostEngine(model, sources) if isinstance(model, Model) else model.engine(sources)
+            if not isinstance(error, NoGpuError):
+                _warn_once(f"using the CPU, not the GPU: {error}; --provider cpu skips this check")
+    if isinstance(model, Model):
+        return HostEngine(model, sources, files=files)
+    return model.engine(sources, files=files)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """An engine is opened again for each reload of the model, and each call of `classify`."""
+    log.warning("%s", message)

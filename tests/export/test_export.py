@@ -22,9 +22,9 @@ from tests.rigs.cost import multiply_adds
 
 # These have float kernels for CUDA at opset 18, by ONNX Runtime's docs/OperatorKernels.md.
 CUDA_OPERATORS = {
-    *("Add", "AveragePool", "Concat", "Conv", "Div", "Gather", "Greater", "Identity", "Log"),
+    *("Add", "AveragePool", "Cast", "Concat", "Conv", "Div", "Gather", "Identity", "Log"),
     *("MatMul", "Max", "MaxPool", "Mul", "PRelu", "ReduceSum", "Relu", "Reshape", "Sigmoid"),
-    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Where", "Gemm"),
+    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Gemm"),
 }
 
 
@@ -55,7 +55,7 @@ def test_any_steps_for_any_number_of_sources_give_torchs_scores(name, cuts, sour
 @pytest.mark.parametrize("name", PRESETS)
 def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
     model = exported(name)[1]
-    for proto in (proto_of(model), fixed_graph(model, 3, 2)):
+    for proto in (proto_of(model), fixed_graph(model, 4, 3, 2)):
         onnx.checker.check_model(proto, full_check=True)
     # What reaches a provider is the graph of a fixed size, once its constants are folded.
     options = ort.SessionOptions()

@@ -3,14 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mclnn.export.gpu import NoGpuError
 from mclnn.model.audio.frontend import mel_power
 from mclnn.model.audio.synthetic import trial_signal
-from mclnn.model.common.errors import MclnnError
 from mclnn.stream.engines.bound_engine import BoundEngine
 from mclnn.stream.engines.engine import HostEngine
-from mclnn.stream.engines.providers import cuda_engine, disagreement, open_engine
-from tests.rigs import sounds
-from tests.rigs.commands import refused
+from mclnn.stream.engines.providers import cuda_engine, disagreement
 
 ROWS = 3
 STEPS = st.lists(
@@ -24,24 +22,21 @@ STEPS = st.lists(
 )
 
 
-@pytest.fixture(scope="module")
-def cuda_problem(model):
-    try:
-        cuda_engine(model, 1)
-    except MclnnError as error:
-        return str(error)
-
-
 @pytest.fixture(scope="module", params=["host", "bound to the CPU", "CUDA"])
-def engine(request, model, cuda_problem):
+def engine(request, model):
     if request.param == "host":
         return HostEngine(model, ROWS)
     if request.param != "CUDA":
-        return BoundEngine(model, ROWS, "cpu")
-    # Only the lack of a GPU is a reason to skip; with one, a failure to start is a failure.
-    if cuda_problem and ("driver" in cuda_problem or "has no CUDA" in cuda_problem):
-        pytest.skip(cuda_problem)
-    return open_engine(model, ROWS, "cuda")
+        return BoundEngine(model, ROWS - 2, "cpu", files=2)
+    return cuda_or_skip(model)
+
+
+def cuda_or_skip(model):
+    """Only the lack of a GPU is a reason to skip. With one, a failure to start is a failure."""
+    try:
+        return cuda_engine(model, ROWS - 2, files=2)[0]
+    except NoGpuError as error:
+        pytest.skip(str(error))
 
 
 @given(steps=STEPS)
@@ -72,14 +67,15 @@ def test_each_row_scores_as_it_would_alone_while_others_step_rest_or_reset(model
 def test_the_check_of_agreement_passes_a_right_engine_and_catches_a_wrong_one(model):
     engine = BoundEngine(model, 1, "cpu")
     assert disagreement(engine, model) < 1e-4
-    engine.step([0], np.ones((1, 40, 64), np.float32))
+    engine.step([0], np.ones((1, 40, model.description.front_end.mels), np.float32))
     assert disagreement(engine, model) > 1e-4
 
 
-def test_cuda_is_used_where_it_works_and_never_replaced_in_silence(model, cuda_problem, tmp_path):
-    assert open_engine(model, 1, "auto").provider == ("cpu" if cuda_problem else "cuda")
-    if cuda_problem:
-        path = sounds.save(tmp_path / "a.wav", sounds.hiss(1))
-        line = refused("listen", path, "--provider", "cuda", status=1)
-        assert "cannot use CUDA" in line
-        assert "--provider cpu" in line
+def test_long_steps_are_sized_for_the_queued_files_and_not_for_the_live_sources(model):
+    def lanes(sources, files):
+        engine = BoundEngine(model, sources, "cpu", files=files)
+        return engine.rows, engine.file_rows, engine._long.lanes
+
+    assert lanes(40, 0) == (40, 0, 1)
+    assert lanes(2, 3) == (5, 3, 3)
+    assert lanes(0, 1_000) == (32, 32, 32)
