@@ -1,5 +1,7 @@
 """The settings of the history."""
 
+from pydantic import Field
+
 from .table import Table
 
 
@@ -7,3 +9,4 @@ class History(Table):
     """[history]: the SQLite file that events are kept in."""
 
     file: str = ""
+    keep_days: float = Field(0, ge=0, le=36_500)  # older events are deleted; 0 keeps them for ever
