@@ -3,10 +3,8 @@
 import io
 import os
 import re
-import secrets
 import time
-from collections import deque
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +24,8 @@ def _name_part(text: str) -> str:
 
 
 class ClipStore:
+    """Saves clips as FLAC files, and removes the oldest ones when they pass the quota."""
+
     def __init__(self, folder: Path, quota_bytes: float) -> None:
         self._folder, self._quota = folder.absolute(), quota_bytes
         try:
@@ -36,25 +36,37 @@ class ClipStore:
                 if time.time() - partial.stat().st_mtime > STALE_SECONDS:
                     partial.unlink(missing_ok=True)
             ours = [path for path in self._folder.iterdir() if OUR_NAME.fullmatch(path.name)]
-            self._clips = deque((path, path.lstat().st_size) for path in sorted(ours))
+            self._sizes = {path: path.lstat().st_size for path in sorted(ours)}  # oldest first
         except OSError as error:
             raise UsageError(f"cannot keep clips in {folder}: {error.strerror}") from error
-        self._bytes = sum(size for _, size in self._clips)
+        self._bytes = sum(self._sizes.values())
 
-    def save(self, samples: Floats, rate: int, began: datetime, source: str, label: str) -> Path:
+    def save(
+        self,
+        samples: Floats,
+        rate: int,
+        began: datetime,
+        source: str,
+        label: str,
+        event_id: str = "",
+    ) -> Path:
+        """Writes mono `samples`. Saving the same event again replaces its file.
+
+        Raises `MclnnError` if the clip alone passes the quota, and `OSError` if the disk fails.
+        """
         encoded = io.BytesIO()
         soundfile.write(encoded, np.clip(samples - samples.mean(), -1, 1), rate, format="FLAC")
         data = encoded.getvalue()
         if len(data) > self._quota:
             raise MclnnError("a clip is larger than the whole quota; raise quota_mb")
-        parts = f"{began:%Y%m%dT%H%M%S}Z_{_name_part(source)}_{_name_part(label)}"
-        path = self._folder / f"{parts}_mclnn-{secrets.token_hex(3)}.flac"
+        parts = f"{began.astimezone(UTC):%Y%m%dT%H%M%S}Z_{_name_part(source)}_{_name_part(label)}"
+        path = self._folder / f"{parts}_mclnn-{event_id[:6] or os.urandom(3).hex()}.flac"
         with atomic_write(path) as file:
             file.write(data)
-        self._clips.append((path, len(data)))
-        self._bytes += len(data)
+        self._bytes += len(data) - self._sizes.pop(path, 0)
+        self._sizes[path] = len(data)
         while self._bytes > self._quota:
-            oldest, size = self._clips.popleft()
-            self._bytes -= size
+            oldest = next(iter(self._sizes))
+            self._bytes -= self._sizes.pop(oldest)
             oldest.unlink(missing_ok=True)
         return path
