@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 
-import librosa
 import numpy as np
 import onnx
 
 from mclnn.export.graph import Builder, empty_model, float_value
 from mclnn.export.runtime import open_session
-from mclnn.model.audio.frontend import Floats, FrontEnd, mel_frames
+from mclnn.model.audio.frontend import Floats
 from mclnn.model.presets.preset import load_preset
+
+from .yamnet import PATCH_FRAMES
 
 # MobileNetV1's separable layers (Howard and others, 2017): channels and stride.
 MOBILENET = [(64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), *[(512, 1)] * 5]
 MOBILENET += [(1024, 2), (1024, 1)]
-YAMNET_FRONT_END = FrontEnd(window_samples=400, hop_samples=160, low_hz=125)
-PATCH_FRAMES, PATCH_HOP_SAMPLES = 96, 8_000
 PAPER = load_preset("esc10-model")
 
 
@@ -29,7 +28,8 @@ def _finished(proto: onnx.ModelProto, shape: list[int | str], outputs: int) -> o
     return proto
 
 
-def yamnet_graph() -> onnx.ModelProto:
+def yamnet_graph() -> bytes:
+    """An ONNX file: MobileNetV1 with 521 outputs, on a patch of 96 frames by 64 mels."""
     proto = empty_model()
     op = Builder(proto.graph).op
 
@@ -43,24 +43,13 @@ def yamnet_graph() -> onnx.ModelProto:
         before = channels
     pooled = op("Flatten", op("GlobalAveragePool", value))
     op("Sigmoid", op("MatMul", pooled, _weights(521, before).T), name="scores")
-    return _finished(proto, ["patches", 1, PATCH_FRAMES, 64], 521)
-
-
-def yamnet() -> Callable[[Floats], None]:
-    """A function that hears one more half second. Only its new mel frames are computed."""
-    session = open_session(yamnet_graph().SerializeToString())
-    patch = np.zeros((PATCH_FRAMES, 64), np.float32)
-
-    def hear(samples: Floats) -> None:
-        new = np.log(mel_frames(samples, YAMNET_FRONT_END) + np.float32(1e-3))
-        patch[: -len(new)], patch[-len(new) :] = patch[len(new) :], new
-        session.run(None, {"input": patch[None, None]})
-
-    return hear
+    return _finished(proto, ["patches", 1, PATCH_FRAMES, 64], 521).SerializeToString()
 
 
 def plain_design() -> Callable[[Floats], None]:
     """One decision of the paper's ESC-10 network: librosa and dense layers on all q frames."""
+    import librosa  # slow to import, and the other baseline does without it
+
     front_end, frames = PAPER.front_end, PAPER.network.segment_frames
     proto = empty_model()
     op = Builder(proto.graph).op

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mclnn.export.graph import Builder, empty_model, float_value
 from mclnn.export.modelfile import Model, load_model
 from mclnn.export.runtime import open_session
 from mclnn.model.common.errors import run_command
@@ -16,6 +17,7 @@ from mclnn.stream.sources.demo import demo_audio
 from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs.cost import multiply_adds
 
+from . import baselines, yamnet
 from .report import machine, row
 
 AUDIO = demo_audio()  # it holds events, so that the event rule has work too
@@ -58,8 +60,6 @@ def costs(
 
 def peak_rate() -> Work:
     """A large matrix product in ONNX Runtime. The unit is a million multiply-adds."""
-    from mclnn.export.graph import Builder, empty_model, float_value
-
     proto, square = empty_model(), np.ones((512, 512), np.float32)
     Builder(proto.graph).op("MatMul", "x", square, name="y")
     proto.graph.input.append(float_value("x", square.shape))
@@ -69,17 +69,16 @@ def peak_rate() -> Work:
 
 
 def against_baselines(model: Model) -> None:
-    from . import baselines
-
-    yamnet, plain, paper = baselines.yamnet(), baselines.plain_design(), load_model("esc10")
-    half_second = AUDIO[: baselines.PATCH_HOP_SAMPLES + baselines.YAMNET_FRONT_END.overlap_samples]
+    hear = yamnet.hearing(baselines.yamnet_graph())
+    plain, paper = baselines.plain_design(), load_model("esc10")
+    half_second = AUDIO[: yamnet.PATCH_HOP_SAMPLES + yamnet.FRONT_END.overlap_samples]
     ours = {
         "a long file": listening(model, 1, 64),
         "one live source": listening(model, 1, 1),
         "64 live sources, each": listening(model, 64, 1),
     }
     others = {
-        "yamnet": (lambda: yamnet(half_second), 0.5),
+        "yamnet": (lambda: hear(half_second), 0.5),
         "plain": (lambda: plain(AUDIO), 1),
         "paper": (listening(paper, 1, 1)[0], 1),
         "peak": peak_rate(),

@@ -1,4 +1,4 @@
-"""The whole mclnn-listen process: on a microphone, on many paced pipes, and on a long file."""
+"""The whole mclnn-listen process: its latency, many paced pipes, and a long file."""
 
 import argparse
 import json
@@ -16,59 +16,15 @@ import soundfile
 from mclnn.stream.sources.demo import demo_audio
 from tests.rigs.commands import Listening, matching, until
 from tests.rigs.needs import BIN
-from tests.rigs.servers import SoundServer
-from tests.rigs.sounds import RATE, RAW, pcm, save
-from tests.rigs.terminal import Terminal
+from tests.rigs.sounds import RATE, RAW, pcm
 
 from . import USERS_ENVIRONMENT
+from .meter import Meter
 from .report import machine, row
 
 AUDIO = demo_audio()
 BLOCK_SECONDS = 0.1
 BLOCKS = [pcm(AUDIO[i : i + 1600]) for i in range(0, len(AUDIO) - 1600, 1600)]
-
-
-class Meter:
-    """A process with its children, from now on."""
-
-    def __init__(self, process: psutil.Process) -> None:
-        self._family = [process, *process.children(recursive=True)]
-        self._began, self._spent = time.monotonic(), self._cpu_seconds()
-
-    def _cpu_seconds(self) -> float:
-        return sum(sum(one.cpu_times()[:2]) for one in self._family)
-
-    def __str__(self) -> str:
-        share = (self._cpu_seconds() - self._spent) / (time.monotonic() - self._began)
-        megabytes = sum(one.memory_info().rss for one in self._family) / 1e6
-        return f"{share:.1%} of a core, {megabytes:.0f} MB"
-
-
-def microphone(folder: Path) -> None:
-    minute = save(folder / "minute.wav", np.resize(AUDIO, 60 * RATE))
-    with SoundServer() as server:
-        server.start("mic")
-        environment = {k: v for k, v in server.environment.items() if "NUM_THREADS" not in k}
-        starts = []
-        for _ in range(5):
-            began = time.monotonic()
-            with Listening("--device", 0, "--scores", env=environment) as listener:
-                listener.expect(type="scores")
-                starts.append(time.monotonic() - began)
-        row("start to the first decision, on a microphone", f"{np.median(starts):.2f} s")
-        with Listening("--device", 0, env=environment) as listener:
-            listener.expect(state="listening")
-            server.play(minute, "mic")
-            meter = Meter(psutil.Process(listener.process.pid))
-            time.sleep(60)
-            row("a minute on a microphone, --json", meter)
-        with Terminal(environment=environment) as terminal:
-            terminal.enter("exec", "mclnn-listen", "--device", 0)
-            terminal.expect("dBFS")
-            server.play(minute, "mic")
-            meter = Meter(psutil.Process(terminal.pid()))
-            time.sleep(60)
-            row("the same with the display, at 80x24", meter)
 
 
 def latency(_: Path) -> None:
@@ -99,7 +55,7 @@ def paced(folder: Path, sources: int, seconds: int) -> None:
             pipes = [stack.enter_context(path.open("wb", 0)) for path in paths]
             for pipe in pipes:
                 os.set_blocking(pipe.fileno(), False)
-            meter, began, refused = Meter(psutil.Process(listener.process.pid)), time.monotonic(), 0
+            meter, began, refused = Meter(listener.process.pid), time.monotonic(), 0
             for tick in range(round(seconds / BLOCK_SECONDS)):
                 for number, pipe in enumerate(pipes):  # their phases are spread over the block
                     due = began + (tick + number / sources) * BLOCK_SECONDS
@@ -138,7 +94,7 @@ def long_file(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (microphone, latency, pipes, long_file)}
+    parts = {part.__name__: part for part in (latency, pipes, long_file)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     machine()
