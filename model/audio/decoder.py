@@ -1,75 +1,223 @@
-"""Audio as it really comes, turned into finite mono samples at a model's rate."""
+"""The one decoder: a file or a pipe of any format in, blocks of samples out.
 
-from collections.abc import Iterator
-from itertools import groupby
+The content decides how it is read. Damage is skipped and counted, and is reported once all the
+rest has been given.
+"""
+
+import io
+import logging
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-import soundfile
 
-from ..common.errors import MclnnError, require
+from ..common.errors import MclnnError
+from . import wav
+from .block import Block
 from .conditioning import Conditioner as Conditioner
 from .conditioning import as_float as as_float
 from .conditioning import check_format as check_format
 from .frontend import Floats
+from .pcm import RawFormat
 
-if TYPE_CHECKING:
-    from av import AudioFrame
+log = logging.getLogger("mclnn")
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf"}
-CONTAINER_SUFFIXES = {".m4a", ".aac", ".mp4", ".mov", ".mkv", ".webm", ".wma", ".3gp", ".amr"}
+# The suffixes of the files in a folder that are taken for recordings.
+VIDEO_SUFFIXES = {
+    *(".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".ogv", ".webm"),
+}
+SUFFIXES = VIDEO_SUFFIXES | {
+    *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".bwf", ".caf", ".flac"),
+    *(".m4a", ".mka", ".mp2", ".mp3", ".oga", ".ogg", ".opus", ".w64", ".wav", ".wma", ".wv"),
+}
+AUDIO_SUFFIXES = CONTAINER_SUFFIXES = SUFFIXES
+
+FILE_BLOCK_SECONDS, PIPE_BLOCK_SECONDS = 6.4, 0.08
+MAX_BLOCK_BYTES = 1 << 22
+PIPE_READ_BYTES = 1 << 16
+
+
+class NotAudio(MclnnError):
+    """A file or pipe holds nothing that can be decoded."""
 
 
 class Incomplete(MclnnError):
-    """A recording was read to its end, but some of its audio is missing."""
+    """A recording was read as far as it can be, but some of its audio is missing."""
 
 
-def open_audio(path: Path) -> soundfile.SoundFile:
-    try:
-        with path.open("rb"):  # libsndfile would call any failure here a "system error"
-            return soundfile.SoundFile(bytes(path))
-    except OSError as error:
-        raise MclnnError(f"cannot read {path}: {error.strerror}") from error
-    except (soundfile.SoundFileError, TypeError) as error:
-        raise MclnnError(f"{path} is not audio that can be read (WAV, FLAC, Ogg, MP3)") from error
+class Decoder:
+    """Reads one recording. `name` is for messages, and `raw` describes samples with no header."""
 
+    def __init__(self, name: str, raw: RawFormat | None = None) -> None:
+        self._name, self._raw = name, raw
+        self.seconds: float | None = None  # its likely length, known from the first block on
+        self._position = 0.0  # seconds into it, gaps included
+        self._shortfall = ""
 
-def frame_samples(frame: "AudioFrame") -> np.ndarray:
-    """What PyAV decoded, as [samples, channels]."""
-    array = frame.to_ndarray()
-    return array.T.copy() if frame.format.is_planar else array.reshape(frame.samples, -1).copy()
-
-
-def _blocks(path: Path) -> Iterator[tuple[np.ndarray, int]]:
-    if path.suffix.lower() not in CONTAINER_SUFFIXES:
-        with open_audio(path) as file:
-            try:
-                for block in file.blocks(1 << 18, dtype="float32", always_2d=True):
-                    yield block, file.samplerate
-            except soundfile.SoundFileError as error:
-                raise MclnnError(f"cannot read {path}: {error}") from error
-        return
-    require("camera", f"reading {path}")
-    import av
-
-    try:
-        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
-            for frame in container.decode(audio=0) if container.streams.audio else ():
-                yield frame_samples(frame), frame.sample_rate
-    except av.FFmpegError as error:
-        raise MclnnError(f"cannot read {path}: {error.strerror}") from error
-
-
-def read_audio(path: Path, rate: int) -> Floats:
-    """A whole file as mono at `rate`, with no DC offset."""
-    parts = [np.zeros(0, np.float32)]
-    for (file_rate, channels), blocks in groupby(_blocks(path), lambda b: (b[1], b[0].shape[1])):
+    def read_path(self, path: Path) -> Generator[Block, None, None]:
+        """The blocks of a file, as `read` gives them."""
         try:
-            conditioner = Conditioner(file_rate, channels, rate)
+            with path.open("rb") as file:
+                yield from self.read(file)
+        except OSError as error:
+            raise MclnnError(f"cannot read {self._name}: {error.strerror}") from error
+        except ValueError as error:  # a path that the system cannot hold
+            raise MclnnError(f"cannot read {self._name}: {error}") from error
+
+    def read(self, file: io.BufferedReader) -> Iterator[Block]:
+        """Every block that can be decoded. If any audio is missing, it then raises `Incomplete`."""
+        lost, first_loss = 0.0, 0.0
+        try:
+            for block in self._blocks(file):
+                check_format(block.rate, block.samples.shape[1])
+                if block.dropped:
+                    first_loss = first_loss if lost else self._position
+                    lost += block.dropped / block.rate
+                self._position += (block.dropped + len(block.samples)) / block.rate
+                yield block
+        except NotAudio:
+            raise
         except MclnnError as error:
-            raise MclnnError(f"cannot read {path}: {error}") from error
-        parts += [conditioner.push(as_float(block)) for block, _ in blocks]
+            if not self._position:
+                raise MclnnError(f"cannot read {self._name}: {error}") from error
+            self._shortfall = f"cannot be read beyond {self._position:.1f} s: {error}"
+        damage = f"is damaged: {lost:.2f} s were skipped, beginning at {first_loss:.1f} s"
+        if faults := [fault for fault in (lost and damage, self._shortfall) if fault]:
+            raise Incomplete(f"{self._name} {', and '.join(faults)}")
+
+    def _blocks(self, file: io.BufferedReader) -> Iterator[Block]:
+        if self._raw:
+            self._estimate_length(file, self._raw.rate * self._raw.frame_bytes)
+            yield from self._raw.blocks(_pieces(file, _piece_bytes(file, self._raw)))
+            return
+        start = file.read(wav.START_BYTES)
+        if not start:
+            raise NotAudio(f"{self._name} is empty")
+        if not wav.START.match(start):
+            yield from self._compressed(file, start)
+        while wav.START.match(start):
+            part = wav.Wav(file, start)
+            yield from self._wav(file, part)
+            start = part.next_start
+
+    def _wav(self, file: io.BufferedReader, part: wav.Wav) -> Iterator[Block]:
+        if raw := part.raw_format():
+            check_format(raw.rate, raw.channels)
+            self._estimate_length(file, raw.rate * raw.frame_bytes)
+            yield from raw.blocks(part.sample_bytes(_piece_bytes(file, raw)))
+        else:
+            samples = part.sample_bytes(PIPE_READ_BYTES)
+            yield from self._decode(Unseekable(chain([part.header], samples)), file)
+        # Some programs count the header's own bytes in the length that they state.
+        if part.missing_bytes > len(part.header):
+            share = 1 - part.missing_bytes / part.stated_bytes
+            self._shortfall = (
+                f"is cut short: it ends at {self._position:.1f} s, "
+                f"with {share:.0%} of the audio that its header states"
+            )
+
+    def _compressed(self, file: io.BufferedReader, start: bytes) -> Iterator[Block]:
+        if file.seekable():
+            file.seek(-len(start), os.SEEK_CUR)
+            yield from self._decode(file, file)
+        elif start[4:8] == b"ftyp" and b"moov" not in (start := start + file.read(256)):
+            # This MP4 has its index at its end, so nothing can be decoded until all has come.
+            with tempfile.TemporaryFile() as copy:
+                copy.write(start)
+                shutil.copyfileobj(file, copy)
+                copy.seek(0)
+                yield from self._decode(copy, copy)
+        else:
+            pieces = chain([start], _pieces(file, PIPE_READ_BYTES))
+            yield from self._decode(Unseekable(pieces), file)
+            if file.read1(1):
+                raise MclnnError("its format changes there; give it as a file")
+
+    def _decode(self, content: Any, file: Any) -> Iterator[Block]:
+        """Decodes `content` through FFmpeg. It is `file` itself, or is drawn from it."""
+        from .container import Container
+
+        container = Container(content)
+        block_seconds = FILE_BLOCK_SECONDS if file.seekable() else PIPE_BLOCK_SECONDS
+        for block in container.blocks(block_seconds):
+            self.seconds = self.seconds or container.seconds
+            if not self.seconds and container.bytes_a_second:
+                self._estimate_length(file, container.bytes_a_second)
+            yield block
+        if not container.is_audio:
+            raise NotAudio(f"{self._name} is not audio, or is too damaged to be read")
+        self._shortfall = container.shortfall or self._shortfall
+
+    def _estimate_length(self, file: io.BufferedReader, bytes_a_second: float) -> None:
+        if file.seekable() and not self.seconds:
+            self.seconds = os.fstat(file.fileno()).st_size / bytes_a_second or None
+
+
+class Unseekable:
+    """Pieces of bytes, as a file that FFmpeg can read."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces, self._rest = filter(None, pieces), b""
+
+    def read(self, size: int) -> bytes:
+        """At most `size` bytes. It waits only if there are none."""
+        piece = self._rest or next(self._pieces, b"")
+        self._rest = piece[size:]
+        return piece[:size]
+
+
+def _pieces(file: io.BufferedReader, most_bytes: int) -> Iterator[bytes]:
+    """Whatever has arrived, so that a live pipe gets no delay."""
+    return iter(partial(file.read1, most_bytes), b"")
+
+
+def _piece_bytes(file: io.BufferedReader, raw: RawFormat) -> int:
+    if not file.seekable():
+        return PIPE_READ_BYTES
+    return min(round(FILE_BLOCK_SECONDS * raw.rate) * raw.frame_bytes, MAX_BLOCK_BYTES)
+
+
+def read_audio(path: Path, rate: int, max_seconds: float = math.inf) -> Floats:
+    """A whole file as mono [samples] at `rate`, with no DC offset.
+
+    Damage is warned of, and becomes silence. A file longer than `max_seconds` is refused.
+    """
+    parts = [np.zeros(0, np.float32)]
+    seconds = 0.0
+    for (file_rate, channels), blocks in groupby(
+        _despite_damage(path), lambda block: (block.rate, block.samples.shape[1])
+    ):
+        conditioner = Conditioner(file_rate, channels, rate)
+        latest = None
+        for block in blocks:
+            seconds += (block.dropped + len(block.samples)) / file_rate
+            if seconds > max_seconds:
+                raise MclnnError(f"{path} is past the limit of {max_seconds:g} s; cut it shorter")
+            samples = as_float(block.samples)
+            if block.dropped:
+                parts.append(conditioner.push(_bridge(latest, samples, block.dropped)))
+            parts.append(conditioner.push(samples))
+            latest = samples
         parts.append(conditioner.finish())
-    samples = np.concatenate(parts)
-    return samples - samples.mean() if len(samples) else samples
+    mono = np.concatenate(parts)
+    return mono - mono.mean() if len(mono) else mono
+
+
+def _despite_damage(path: Path) -> Iterator[Block]:
+    try:
+        yield from Decoder(str(path)).read_path(path)
+    except Incomplete as error:
+        log.warning("%s", error)
+
+
+def _bridge(before: Floats | None, after: Floats, length: int) -> Floats:
+    """[length, channels] that lead from one block to the next in a straight line, with no click."""
+    edges = after[:1] if before is None else np.concatenate([before[-1:], after[:1]])
+    return np.linspace(edges[0], edges[-1], length, dtype=np.float32)

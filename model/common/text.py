@@ -26,11 +26,11 @@ AFTER_HOST = re.compile(r"(://[^\s/?#]*)(\S+)")
 PARAMETER = re.compile(
     rf"""
     (?P<shown>
-        [?&;/](?:{HARMLESS})(?:=[\w.,+-]*(?![\w.,+%-]|:\S)|(?=[&:]|$))  # with a plain value, or none
-        | [=?&]\*\*\*(?=\W{{0,2}}$)                                    # hidden, and ends a phrase
+        [?&;/](?:{HARMLESS})(?:=[\w.,+-]*(?![\w.,+%-]|:\S)|(?=[&:]|$))  # has a plain value or none
+        | [=?&]\*\*\*(?=\W{{0,2}}$)  # is hidden, and ends a phrase
     )
-    | (?P<unnamed>[?&])(?!\w*(?:pass|pwd)\w*=)[^&=]+=*(?=&|$)         # a token with no name
-    | =[^&]*                                                          # any other value
+    | (?P<unnamed>[?&])(?!\w*(?:pass|pwd)\w*=)[^&=]+=*(?=&|$)  # a token with no name
+    | =[^&]*  # any other value
     """,
     re.IGNORECASE | re.VERBOSE,
 )

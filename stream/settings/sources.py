@@ -1,6 +1,6 @@
 """The settings of a source."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,9 @@ class SourceSettings(LabelRule):
     device: int | str | None = None
     raw: str | None = None
     channel: int | None = Field(None, ge=1)  # counted from 1; None follows the sound
+    ca_file: str = ""  # the authorities to trust for a stream over TLS, instead of the system's
+    verify_certificate: bool = True
+    transport: Literal["tcp", "udp"] = "tcp"  # of RTSP
     watch: list[str] | None = None
     ignore: list[str] | None = None
     labels: dict[str, LabelRule] = {}
@@ -25,4 +28,6 @@ class SourceSettings(LabelRule):
     def _has_one_origin(self) -> Self:
         if (self.input is None) == (self.device is None):
             raise ValueError("a source needs either 'input' or 'device'")
+        if "\0" in f"{self.input}{self.ca_file}":
+            raise ValueError("a path or a URL cannot hold the character \\u0000")
         return self

@@ -1,29 +1,60 @@
 """What every kind of source offers."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Generator, Iterator
+from datetime import datetime
+from pathlib import Path
 
-import numpy as np
+from ...model.audio.block import Block
+from ...model.common.errors import MclnnError
+from ..settings.sources import SourceSettings
 
-
-class Block(NamedTuple):
-    samples: np.ndarray  # [samples, channels], integers or floats
-    rate: float
-    dropped: int = 0  # samples lost just before these
+__all__ = ["Block", "Source"]
 
 
-class Input(ABC):
-    name: str
+class Source:
+    """Somewhere that audio comes from. Making one opens nothing; `blocks` does."""
+
     live = True  # it delivers at its own pace, and may stall
     lossy = False  # it cannot wait for us: what we do not take in time is lost
     endless = False  # its end is a fault, and it is opened again
-    seconds: float | None = None  # its length, once known
+    bursty = False  # it may send many seconds at once, and then nothing for as long
     silence_hint = "check that the sender is not muted"
 
-    @abstractmethod
-    def blocks(self) -> Iterator[Block]:
-        """Opens the input and reads it to its end. A failure is an `MclnnError`."""
+    # Only a recording has these.
+    path: Path | None = None
+    folder: Path | None = None  # the folder that the user named, if it was found in one
+    size = 0  # bytes
 
-    def close(self) -> None:  # noqa: B027
-        """Called from another thread, to release at once whatever would outlive the program."""
+    def __init__(self, name: str = "demo", settings: SourceSettings | None = None) -> None:
+        self.name, self.settings = name, settings or SourceSettings(input=name or "-")
+        self.seconds: float | None = None  # its likely length, known from the first block on
+
+    @property
+    def began(self) -> datetime | None:
+        """When a recording was started, if that is known."""
+        return None
+
+    def fingerprint(self) -> str | None:
+        """The same for the same recording, wherever it is kept."""
+        return None
+
+    def blocks(self) -> Generator[Block, None, None]:
+        """Opens the source and reads it to its end. A failure is an `MclnnError`."""
+        channel = self.settings.channel
+        for block in self.read():
+            if channel is None:
+                yield block
+            elif channel <= (channels := block.samples.shape[1]):
+                yield block._replace(samples=block.samples[:, channel - 1 : channel])
+            else:
+                raise MclnnError(f"{self.name} has no channel {channel}, only {channels}")
+
+    def read(self) -> Iterator[Block]:
+        """Each kind's own part of `blocks`, with all the channels."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Called from another thread, to release at once whatever would outlive the source."""
+
+
+Input = Source

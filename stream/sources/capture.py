@@ -4,14 +4,13 @@ A frozen device hangs PortAudio for good, a lost one makes it print to the termi
 list is fixed when it starts. A process of its own can be killed, silenced and started afresh.
 It runs as a script, and so loads neither NumPy nor the rest of the package.
 
-With no argument it prints the input devices as one JSON line. With a device's index and name, it
-prints the device's format as one JSON line, then blocks: a `HEADER`, and float32 samples.
+It prints the input devices as one JSON line, and reads the index of one as a line. It then prints
+one more JSON line, and blocks: a `HEADER`, and float32 samples. Either line may hold an "error".
 """
 
 import json
 import os
 import queue
-import re
 import struct
 import sys
 import threading
@@ -42,18 +41,8 @@ class Recorder:
             self._lost += frames
 
 
-def stable_name(name: str) -> str:
-    """A device's name without ALSA's card number, which changes when it is plugged in again."""
-    return re.sub(r"\s*\(hw:\d+,\d+\)$", "", name)
-
-
-def find_again(devices: list[dict[str, Any]], index: int, name: str) -> dict[str, Any] | None:
-    """The device of that name. Among twins, the same card number wins, then the same index."""
-    alike = [one for one in devices if stable_name(one["name"]) == stable_name(name)]
-    return max(alike, key=lambda one: (one["name"] == name, one["index"] == index), default=None)
-
-
 def input_devices(sounddevice: Any) -> list[dict[str, Any]]:
+    apis = len(sounddevice.query_hostapis())
     return [
         {
             "index": device["index"],
@@ -61,6 +50,7 @@ def input_devices(sounddevice: Any) -> list[dict[str, Any]]:
             "rate": device["default_samplerate"],
             "channels": min(channels, 2 if device["name"] in VIRTUAL_DEVICES else 64),
             "default": device["index"] == sounddevice.default.device[0],
+            "host_api": (device["hostapi"] - sounddevice.default.hostapi) % apis,
         }
         for device in sounddevice.query_devices()
         if (channels := device["max_input_channels"])
@@ -71,10 +61,7 @@ def say(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
-def record(sounddevice: Any, index: int, name: str) -> None:
-    device = find_again(input_devices(sounddevice), index, name)
-    if device is None:
-        return say({"error": "it is not connected"})
+def record(sounddevice: Any, device: dict[str, Any]) -> None:
     recorder = Recorder()
     try:
         stream = sounddevice.RawInputStream(
@@ -88,7 +75,7 @@ def record(sounddevice: Any, index: int, name: str) -> None:
         stream.start()
     except sounddevice.PortAudioError as error:
         return say({"error": f"{error}; is another program using it?"})
-    say(device)
+    say({})
     while True:
         samples, lost = recorder.blocks.get(timeout=STALL_SECONDS)
         sys.stdout.buffer.write(HEADER.pack(len(samples), lost) + samples)
@@ -101,14 +88,15 @@ def leave_with_parent() -> None:
 
 
 def main() -> None:
-    threading.Thread(target=leave_with_parent, daemon=True).start()
     try:
         import sounddevice
     except OSError:
         return say({"error": "PortAudio is not installed (Debian: apt-get install libportaudio2)"})
-    if len(sys.argv) == 1:
-        return say({"devices": input_devices(sounddevice)})
-    return record(sounddevice, int(sys.argv[1]), sys.argv[2])
+    devices = {device["index"]: device for device in input_devices(sounddevice)}
+    say({"devices": list(devices.values())})
+    chosen = devices[int(input())]
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    return record(sounddevice, chosen)
 
 
 if __name__ == "__main__":

@@ -1,44 +1,68 @@
 """A recording on the disk."""
 
-import importlib.util
+import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 
-import soundfile
+from ...model.audio.decoder import Decoder
+from ...model.audio.pcm import parse_raw
+from ..settings.sources import SourceSettings
+from .base import Block, Source
+from .pace import paced
+from .start_time import start_time
 
-from ...model.audio.decoder import AUDIO_SUFFIXES, open_audio
-from ...model.common.errors import MclnnError
-from .base import Block, Input
-from .camera import decode
-
-BLOCK_SECONDS = 6.4
-MAX_BLOCK_VALUES = 1 << 20
+FINGERPRINT_PIECES, FINGERPRINT_PIECE_BYTES = 16, 1 << 14
 
 
-class File(Input):
-    live = False
+class File(Source):
+    """It is read as fast as it can be, or with `realtime` at its own speed.
+
+    `zone` is that of a start time that names none; None is this machine's.
+    """
+
+    path: Path
     silence_hint = "the recording holds no sound"
 
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self._path = name, path
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        settings: SourceSettings | None = None,
+        *,
+        folder: Path | None = None,
+        zone: tzinfo | None = None,
+        realtime: bool = False,
+    ) -> None:
+        super().__init__(name, settings)
+        self.path, self.folder, self._zone, self.live = path, folder, zone, realtime
+        self._raw = parse_raw(self.settings.raw) if self.settings.raw else None
+        with suppress(OSError, ValueError):  # reading it will give the cause
+            self.size = path.stat().st_size
 
-    def blocks(self) -> Iterator[Block]:
+    @cached_property
+    def began(self) -> datetime | None:
+        return start_time(self.path, self._zone)
+
+    def fingerprint(self) -> str | None:
+        """A hash of its size, its start time, and pieces from all over it."""
+        # The start is taken in one fixed zone, so that correcting `time_zone` changes nothing.
+        digest = hashlib.sha256(f"{self.size} {start_time(self.path, UTC)}".encode())
+        step = max(FINGERPRINT_PIECE_BYTES, self.size // FINGERPRINT_PIECES)
         try:
-            file = open_audio(self._path)
-        except MclnnError as error:
-            if self._path.suffix.lower() in AUDIO_SUFFIXES or not self._path.is_file():
-                raise
-            if not importlib.util.find_spec("av"):
-                raise MclnnError(
-                    f"{error}; video and m4a need the 'camera' extra: pip install '.[camera]'"
-                ) from error
-            yield from decode(self, f"file:{self._path}", {"protocol_whitelist": "file"})
-            return
-        with file:
-            self.seconds = file.frames / file.samplerate if file.frames < 1 << 62 else None
-            size = min(int(BLOCK_SECONDS * file.samplerate), MAX_BLOCK_VALUES // file.channels)
-            try:
-                while len(samples := file.read(size, "float32", always_2d=True)):
-                    yield Block(samples, file.samplerate)
-            except soundfile.SoundFileError as error:
-                raise MclnnError(f"{self._path} is damaged: {error}") from error
+            with self.path.open("rb") as file:
+                for end in range(self.size, 0, -step):
+                    file.seek(max(0, end - FINGERPRINT_PIECE_BYTES))
+                    digest.update(file.read(FINGERPRINT_PIECE_BYTES))
+        except (OSError, ValueError):
+            return None
+        return digest.hexdigest()[:32]
+
+    def read(self) -> Iterator[Block]:
+        decoder = Decoder(self.name, self._raw)
+        blocks = decoder.read_path(self.path)
+        for block in paced(blocks) if self.live else blocks:
+            self.seconds = decoder.seconds
+            yield block

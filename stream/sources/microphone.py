@@ -1,118 +1,66 @@
 """A microphone, read through the child process of capture.py."""
 
-import json
-import subprocess
-import sys
-import threading
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import IO, Any
+from collections.abc import Iterator
+from weakref import WeakSet
 
 import numpy as np
 
-from ...model.common.errors import MclnnError, UsageError
-from . import capture
-from .base import Block, Input
-
-OPEN_SECONDS = 8.0
-TRY_DEMO = "try --demo, which needs no microphone"
-
-
-@dataclass(frozen=True)
-class Device:
-    index: int
-    name: str
-    rate: float
-    channels: int
-    default: bool
+from ...model.common.errors import MclnnError
+from ..settings.sources import SourceSettings
+from .base import Block, Source
+from .capture import HEADER
+from .devices import Capture, Device, find_again
+from .devices import choose_device as choose_device
+from .devices import list_devices as list_devices
 
 
-def _spawn(*arguments: str) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", capture.__file__, *arguments],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # Ctrl-C is ours to handle
-    )
+class Microphone(Source):
+    """A `device` that is given as text is looked for at each try, until it is there."""
 
-
-@contextmanager
-def _talking_to(child: "subprocess.Popen[bytes]") -> Iterator[tuple[dict[str, Any], IO[bytes]]]:
-    """The child's first line, and the rest of its output. It is killed afterwards."""
-    assert child.stdout
-    deadline = threading.Timer(OPEN_SECONDS, child.kill)
-    deadline.daemon = True
-    with child:
-        try:
-            deadline.start()
-            line = child.stdout.readline()
-            deadline.cancel()
-            answer = json.loads(line) if line else {"error": "the sound system does not answer"}
-            if "error" in answer:
-                raise MclnnError(answer["error"])
-            yield answer, child.stdout
-        finally:
-            child.kill()
-
-
-def list_devices() -> list[Device]:
-    try:
-        with _talking_to(_spawn()) as (answer, _):
-            devices = [Device(**device) for device in answer["devices"]]
-    except MclnnError as error:
-        raise MclnnError(f"{error}; {TRY_DEMO}") from error
-    if not devices:
-        raise MclnnError(f"there is no input device; plug one in, or {TRY_DEMO}")
-    return devices
-
-
-def choose_device(devices: list[Device], wanted: int | str | None) -> Device:
-    """By number, by name or a part of it, or else the system's default."""
-    if wanted is None:
-        return max(devices, key=lambda device: device.default)
-    text = str(wanted).strip().casefold()
-    if text.lstrip("-").isdecimal():
-        matches = [device for device in devices if str(device.index) == text]
-    else:
-        matches = [device for device in devices if device.name.casefold() == text][:1]
-        matches = matches or [device for device in devices if text in device.name.casefold()]
-    if len(matches) == 1:
-        return matches[0]
-    choices = ", ".join(f"{device.index} ({device.name})" for device in matches or devices)
-    problem = "several input devices match" if matches else "no input device matches"
-    raise UsageError(f"{problem} '{wanted}'; choose from {choices}")
-
-
-class Microphone(Input):
     lossy = endless = True
     silence_hint = (
         "check that it is not muted, that the right input is selected, "
         "and that this program has permission to use the microphone"
     )
+    _recording: WeakSet["Microphone"] = WeakSet()  # all that are open in this process
 
-    def __init__(self, name: str, device: Device | str) -> None:
-        """A `device` given as text is looked for each time, until it is there."""
-        self.name, self.device = name, device
-        self._child: subprocess.Popen[bytes] | None = None
+    def __init__(
+        self, name: str, device: Device | str, settings: SourceSettings | None = None
+    ) -> None:
+        super().__init__(name, settings)
+        self.device = device
+        self._capture: Capture | None = None
 
-    def blocks(self) -> Generator[Block, None, None]:
-        try:
-            if isinstance(self.device, str):
-                self.device = choose_device(list_devices(), self.device)
-            self._child = _spawn(str(self.device.index), self.device.name)
-            with _talking_to(self._child) as (answer, output):
-                device = self.device = Device(**answer)
-                while len(header := output.read(capture.HEADER.size)) == capture.HEADER.size:
-                    size, lost = capture.HEADER.unpack(header)
+    def read(self) -> Iterator[Block]:
+        with Capture() as self._capture:
+            try:
+                device = self.device = self._find(self._capture.devices())
+                self._capture.start(device)
+            except MclnnError as error:
+                raise MclnnError(f"cannot open {self.name}: {error}") from error
+            output = self._capture.process.stdout
+            assert output
+            self._recording.add(self)
+            try:
+                while len(header := output.read(HEADER.size)) == HEADER.size:
+                    size, lost = HEADER.unpack(header)
                     if len(data := output.read(size)) == size:
                         samples = np.frombuffer(data, np.float32).reshape(-1, device.channels)
                         yield Block(samples, device.rate, lost)
-        except MclnnError as error:
-            raise MclnnError(f"cannot open {self.name}: {error}") from error
+            finally:
+                self._recording.discard(self)
         raise MclnnError("the device stopped delivering audio")
 
     def close(self) -> None:
-        if self._child:
-            self._child.kill()
+        if self._capture:
+            self._capture.process.kill()
+
+    def _find(self, devices: list[Device]) -> Device:
+        in_use = [
+            other.device.name
+            for other in self._recording.copy()
+            if isinstance(other.device, Device) and other.settings.channel == self.settings.channel
+        ]
+        if isinstance(self.device, Device):
+            return find_again(self.device, devices, in_use)
+        return choose_device([one for one in devices if one.name not in in_use], self.device)
