@@ -222,6 +222,10 @@ class History:
             for began, ended, reason, detail in unheard(spans, whole):
                 yield Gap(name, to_datetime(began), to_datetime(ended), reason, detail)
 
+    def has_periods(self, wanted: Filter) -> bool:
+        """Whether anything is known of when these sources were listened to in this time."""
+        return any(self._periods(wanted, *wanted.limits, "NULL"))
+
     def unattended(self, wanted: Filter, since: int, until: int) -> Iterator[Span]:
         """The times in which none of the sources was heard."""
         spans = (Span(*row[2:]) for row in self._periods(wanted, since, until, "3"))

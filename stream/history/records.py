@@ -59,6 +59,10 @@ class Gap(NamedTuple):
     def seconds(self) -> float:
         return (self.ended - self.began).total_seconds()
 
+    @property
+    def explanation(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
     def as_json(self, zone: tzinfo | None = None) -> dict[str, object]:
         return {
             "local_time": local_time(self.began, zone),

@@ -1,0 +1,132 @@
+"""Heat maps of day against hour, with each day's totals, as HTML."""
+
+import calendar
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from itertools import groupby
+from math import ceil
+
+from .tally import Tally
+from .times import MINUTE
+
+MAX_TABLE_DAYS = 62  # a longer time is drawn a year at a time, with no numbers in the hours
+SHADES = 5
+NO_HOURS = (0,) * 24
+
+
+class HeatMaps:
+    """Draws the maps of one tally, all over the same days."""
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        # The class of each hour that has no shade: outside the report, unattended, or quiet.
+        self._blanks = {
+            day: [
+                "out" if not whole else "deaf" if 2 * missed >= whole else "quiet"
+                for whole, missed in zip(hours, tally.unattended.get(day, NO_HOURS), strict=True)
+            ]
+            for day, hours in tally.covered.items()
+        }
+
+    def of_label(self, label: str) -> Iterator[str]:
+        counts, seconds = self._tally.counts[label], self._tally.seconds[label]
+        totals = {
+            day: (f"{sum(hours):,}", f"{seconds[day] / 60:,.1f}") for day, hours in counts.items()
+        }
+        limits = _shade_limits(max(map(max, counts.values())))
+        yield from self._draw(counts, limits, totals, ("Events", "Minutes"))
+        yield _legend("Events that began in the hour:", limits, hatching=True)
+
+    def of_unattended(self) -> Iterator[str]:
+        unattended = self._tally.unattended
+        minutes = {day: [ceil(one / MINUTE) for one in hours] for day, hours in unattended.items()}
+        totals = {day: (f"{sum(hours) / MINUTE:,.1f}",) for day, hours in unattended.items()}
+        limits = [5, 15, 30, 59, max(60, *map(max, minutes.values()))]
+        yield '<div class="grey">'
+        yield from self._draw(minutes, limits, totals, ("Minutes",))
+        yield _legend("Minutes in which no source was heard:", limits, hatching=False) + "</div>"
+
+    def _draw(
+        self,
+        values: Mapping[date, Sequence[int]],
+        limits: list[int],
+        totals: Mapping[date, Sequence[str]],
+        headings: Sequence[str],
+    ) -> Iterator[str]:
+        def classes(day: date) -> list[str]:
+            return [
+                f"s{bisect_left(limits, value) + SHADES - len(limits)}" if value else blank
+                for value, blank in zip(values.get(day, NO_HOURS), self._blanks[day], strict=True)
+            ]
+
+        def totals_of(day: date) -> Sequence[str]:
+            """A day that nobody listened to has no zeros, since nothing is known of it."""
+            return totals.get(day) or ["0" if "quiet" in self._blanks[day] else ""] * len(headings)
+
+        if len(self._blanks) <= MAX_TABLE_DAYS:
+            yield '<div class="wide"><table class="heat"><thead><tr><th class="day">Hour'
+            yield "".join(f"<th>{hour}" for hour in range(24))
+            yield "".join(f'<th class="sum">{heading}' for heading in headings) + "<tbody>"
+            for day in self._blanks:
+                cells = zip(classes(day), values.get(day, NO_HOURS), strict=True)
+                yield f'\n<tr><th class="day">{day:%a %Y-%m-%d}'
+                yield "".join(f'<td class="{name}">{value or ""}' for name, value in cells)
+                yield "".join(f'<td class="sum">{total}' for total in totals_of(day))
+            yield "</table></div>"
+            return
+        for year, group in groupby(self._blanks, lambda day: day.year):
+            days = list(group)
+            if any(day in values for day in days):
+                yield f'<div class="year"><h3>{year}</h3>'
+                yield _strip({day: classes(day) for day in days})
+                yield from _calendar({day: totals_of(day) for day in days}, headings)
+                yield "</div>"
+
+
+def _shade_limits(highest: int) -> list[int]:
+    """The highest value of each shade. The low ones lie closer, so that rare events show."""
+    return sorted({ceil(highest * shade**2 / SHADES**2) for shade in range(1, SHADES + 1)})
+
+
+def _legend(title: str, limits: list[int], *, hatching: bool) -> str:
+    keys = {"quiet": "none"}
+    for place, (below, high) in enumerate(zip([0, *limits], limits, strict=False)):
+        shade = f"s{place + SHADES - len(limits)}"
+        keys[shade] = str(high) if high == below + 1 else f"{below + 1} to {high}"
+    if hatching:
+        keys["deaf"] = "not listened to"
+    shown = " ".join(f'<span><i class="{name}"></i>{text}</span>' for name, text in keys.items())
+    return f'<p class="legend">{title} {shown}</p>'
+
+
+def _strip(classes: Mapping[date, list[str]]) -> str:
+    """Days that follow each other, from left to right, with their hours from top to bottom."""
+    paths, ticks = defaultdict(list), []
+    for column, (day, hours) in enumerate(classes.items()):
+        hour = 0
+        for name, run in groupby(hours):
+            height = len(list(run))
+            paths[name].append(f"M{column} {hour}h1v{height}h-1z")
+            hour += height
+        if day.day == 1 or (not column and day.day < 15):
+            ticks.append(f'<text x="{40 + 2.4 * column:.0f}" y="10">{day:%b}</text>')
+    ticks += [f'<text y="{22 + 6 * hour}">{hour:02}:00</text>' for hour in range(0, 24, 6)]
+    shapes = "".join(f'<path class="{name}" d="{"".join(one)}"/>' for name, one in paths.items())
+    return (
+        '<svg viewBox="0 0 940 162" role="img" aria-label="heat map of day against hour">'
+        f'{"".join(ticks)}<g transform="translate(40 16) scale(2.4 6)">{shapes}</g></svg>'
+    )
+
+
+def _calendar(totals: Mapping[date, Sequence[str]], headings: Iterable[str]) -> Iterator[str]:
+    """One row for each month, and one cell for each day."""
+    caption = " and ".join(headings).capitalize()
+    yield f'<div class="wide"><table class="calendar"><caption>{caption} a day</caption>'
+    yield "<thead><tr><th>" + "".join(f"<th>{day}" for day in range(1, 32)) + "<tbody>"
+    for month, days in groupby(totals, lambda day: day.month):
+        cells = {day.day: "<br>".join(totals[day]) for day in days}
+        yield f"\n<tr><th>{calendar.month_abbr[month]}"
+        yield "".join(f"<td>{cells.get(day, '')}" for day in range(1, 32))
+    yield "</table></div>"
