@@ -11,6 +11,17 @@ from ...model.common.errors import UsageError
 from ..settings import Settings
 
 DEMO_FOLDER = "demo"
+HISTORY_FILE = "history.sqlite"
+
+
+def _data_folder(settings: Settings) -> Path:
+    folder = settings.web.folder or platformdirs.user_data_dir("mclnn", appauthor=False)
+    return Path(folder).expanduser().absolute()
+
+
+def history_file(settings: Settings) -> Path:
+    """Where the page keeps its history, if the settings name no other file."""
+    return _data_folder(settings) / HISTORY_FILE
 
 
 def with_data_folder(settings: Settings, *, demo: bool, flagged: Collection[str] = ()) -> Settings:
@@ -21,8 +32,7 @@ def with_data_folder(settings: Settings, *, demo: bool, flagged: Collection[str]
     """
     if not settings.web.address:
         return settings
-    root = Path(settings.web.folder or platformdirs.user_data_dir("mclnn", appauthor=False))
-    root = root.expanduser().absolute()
+    root = _data_folder(settings)
     folder = root / DEMO_FOLDER if demo else root
     try:
         for one in (root, folder):
@@ -35,7 +45,7 @@ def with_data_folder(settings: Settings, *, demo: bool, flagged: Collection[str]
     def place(table: str, named: str, default: str) -> str:
         return named if named and (not demo or table in flagged) else str(folder / default)
 
-    history = place("history", settings.history.file, "history.sqlite")
+    history = place("history", settings.history.file, HISTORY_FILE)
     clips = place("clips", settings.clips.folder, "clips")
     return settings.model_copy(
         update={
