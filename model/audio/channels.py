@@ -87,10 +87,11 @@ class ChannelPicker:
         parts = [block[:0, 0]]
         if not self._activity:
             # Sound servers copy a mono microphone to two channels, which leaves nothing to choose.
-            differs = block[:, 1:] != block[:, :1]
-            if not differs.any():
-                return block[:, 0]
-            same, block = np.split(block, [differs.any(axis=1).argmax()])
+            mono = block[:, 0].copy()
+            if all(block[:, n].tobytes() == mono.tobytes() for n in range(1, block.shape[1])):
+                return mono
+            bits = block.view(np.uint32)
+            same, block = np.split(block, [(bits != bits[:, :1]).any(axis=1).argmax()])
             parts, self._activity = [same[:, 0]], Activity(self._rate, self._size)
         samples = np.concatenate([self._rest, block]) if len(self._rest) else block
         whole = len(samples) - len(samples) % self._size

@@ -28,7 +28,7 @@ def as_float(block: np.ndarray) -> Floats:
         half = 2 ** (8 * block.itemsize - 1)
         floats = block.astype(np.float32) * np.float32(1 / half)
         return floats - 1 if block.dtype.kind == "u" else floats
-    if block.size and not (block.min() >= -MAX_SAMPLE and block.max() <= MAX_SAMPLE):
+    if not np.vdot(block, block) <= MAX_SAMPLE**2:  # one quick pass, which NaN fails too
         block = np.nan_to_num(block, nan=0, posinf=0, neginf=0).clip(-MAX_SAMPLE, MAX_SAMPLE)
     return block.astype(np.float32, copy=False)
 

@@ -4,8 +4,8 @@ Importing PyAV takes time and memory that a microphone does not need, so import 
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
@@ -27,18 +27,25 @@ TAG = re.compile(rb"(?:TAG.{125})?ID3...(?P<size>....)|TAG|APETAGEX|LYRICSBEGIN"
 # A recording that was cut out of a stream may begin and end with part of a frame.
 RAGGED_EDGE_SECONDS = 0.25
 
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
+
 
 class NoAudioTrack(MclnnError):
     """The file or stream opened, but holds only pictures or text."""
 
 
 def open_container(
-    file: Any, options: dict[str, str], timeouts: tuple[float, float] | None = None
+    file: Any,
+    options: dict[str, str],
+    timeouts: tuple[float, float] | None = None,
+    io_open: Callable[..., Any] | None = None,
 ) -> InputContainer:
     """Opens a URL or a file object that has audio. `timeouts` are seconds to open and to read."""
     # Before version 19, PyAV fails on tags that are not UTF-8 unless it is told not to.
     lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-    container: InputContainer = av.open(file, "r", options=options, timeout=timeouts, **lenient)
+    container: InputContainer = av.open(
+        file, "r", options=options, timeout=timeouts, io_open=io_open, **lenient
+    )
     if not any(stream.codec_context for stream in container.streams.audio):
         with container:
             if container.streams.audio:
@@ -55,7 +62,7 @@ class AudioTrack:
         self.stream = next(one for one in container.streams.audio if one.codec_context)
         if self.stream.codec_context.name == "flac":  # else a damaged frame is played as noise
             self.stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        self.heard_seconds = 0.0
+        self.heard_seconds = self.lost_seconds = 0.0
         self.end_seconds = 0.0  # how far into the track the latest frame ended
         self.end_byte = 0  # how far into the file the latest packet ended
         # A FLAC file counts its samples from 0, so damage to its first frames shows too.
@@ -71,11 +78,11 @@ class AudioTrack:
             return float(self.stream.duration * self.stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def packets(self) -> Iterator[av.Packet]:
+    def packets(self) -> Iterator[Packet]:
         """The track's packets, as they are read."""
         return self._container.demux(self.stream)
 
-    def blocks(self, packets: Iterable[av.Packet], block_seconds: float) -> Iterator[Block]:
+    def blocks(self, packets: Iterable[Packet], block_seconds: float) -> Iterator[Block]:
         """Decodes `packets` into blocks of at least `block_seconds`, except beside a gap.
 
         Bad packets are skipped. An error in reading is raised after the audio that came before it.
@@ -97,7 +104,7 @@ class AudioTrack:
             raise
         yield from [_joined(waiting)] if waiting else []
 
-    def _frames(self, packets: Iterable[av.Packet]) -> Iterator[Block]:
+    def _frames(self, packets: Iterable[Packet]) -> Iterator[Block]:
         block = None
         for packet in packets:
             for frame in self._decode(packet):
@@ -107,9 +114,10 @@ class AudioTrack:
                 yield block
         if block and (lost := self._damaged_seconds()) > RAGGED_EDGE_SECONDS:
             self.end_seconds += lost
+            self.lost_seconds += lost
             yield Block(block.samples[:0], block.rate, round(lost * block.rate))
 
-    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
+    def _decode(self, packet: Packet) -> list[av.AudioFrame]:
         if packet.pos is not None:
             self.end_byte = packet.pos + packet.size
         try:
@@ -125,7 +133,7 @@ class AudioTrack:
         # Bytes of a picture in a tag may happen to look like a frame.
         return [] if 0 < self.end_byte <= self._tag_end_byte else frames
 
-    def _count_bad(self, packet: av.Packet) -> None:
+    def _count_bad(self, packet: Packet) -> None:
         if self.format in UNTIMED_FORMATS:
             content, start = bytes(packet), self.end_byte - packet.size
             if tag := TAG.match(content):
@@ -158,6 +166,7 @@ class AudioTrack:
                 gap = max(gap, damaged)
             self._bad_bytes, self._bad_seconds = 0, 0.0
         self.heard_seconds += seconds
+        self.lost_seconds += gap
         self.end_seconds = max(self.end_seconds + gap, (time or 0.0) - self._first_time) + seconds
         return gap
 

@@ -4,45 +4,63 @@ A frozen device hangs PortAudio for good, a lost one makes it print to the termi
 list is fixed when it starts. A process of its own can be killed, silenced and started afresh.
 It runs as a script, and so loads neither NumPy nor the rest of the package.
 
-It prints the input devices as one JSON line, and reads the index of one as a line. It then prints
-one more JSON line, and blocks: a `HEADER`, and float32 samples. Either line may hold an "error".
+It prints the input devices as one JSON line, and reads the index of one as a line. It then writes
+records of one size: the count of samples that were lost, and a block of float32 samples. Before
+them comes a second JSON line. Either line may hold an "error" instead.
 """
 
 import json
 import os
-import queue
-import struct
 import sys
-import threading
+import time
+from collections.abc import Callable
 from typing import Any
 
-HEADER = struct.Struct("<II")  # bytes that follow, and samples lost before them
+COUNT_BYTES = 4  # little-endian
 BLOCK_SECONDS = 0.1  # one decision; shorter blocks cost more in waking up than in work
-QUEUE_BLOCKS = 100
-STALL_SECONDS = 3.0
+STALL_SECONDS = 3.0  # a device that has frozen is noticed after once or twice this
 # Sound servers and ALSA plug-ins offer 32 channels or more, whatever lies behind them.
 VIRTUAL_DEVICES = ("default", "pulse", "pipewire", "sysdefault")
 
 
-class Recorder:
-    """Carries blocks from PortAudio's thread, and counts what is lost on the way."""
+def block_samples(rate: float) -> int:
+    """The length of every block."""
+    return round(rate * BLOCK_SECONDS)
 
-    def __init__(self) -> None:
-        self.blocks: queue.Queue[tuple[bytes, int]] = queue.Queue(QUEUE_BLOCKS)
-        self._lost = 0
+
+class Recorder:
+    """Writes each block from PortAudio's own thread, since waking another costs more than all else.
+
+    The parent empties the pipe at once. Should it ever fall behind, PortAudio reports an overflow.
+    """
+
+    def __init__(self, rate: float, write: Callable[[bytes], object]) -> None:
+        self._rate, self._write = rate, write
+        self._called_at = time.monotonic()
+        self._writing = False
 
     def callback(self, samples: Any, frames: int, _time: object, status: Any) -> None:
-        if status.input_overflow:
-            self._lost += frames  # PortAudio does not say how many; it is a block or more
+        """PortAudio calls this with each block."""
+        now, lost = time.monotonic(), 0
+        if status.input_overflow:  # PortAudio does not say how much was lost, so the clock must
+            lost = min(max(frames, round((now - self._called_at) * self._rate) - frames), 2**31)
+        self._called_at, self._writing = now, True
         try:
-            self.blocks.put_nowait((bytes(samples), self._lost))
-            self._lost = 0
-        except queue.Full:
-            self._lost += frames
+            self._write(lost.to_bytes(COUNT_BYTES, "little") + samples[:])
+        finally:
+            self._writing = False
+
+    def wait_until_stalled(self) -> None:
+        """Returns when blocks have stopped coming."""
+        seen = None
+        while seen != self._called_at or self._writing:
+            seen = self._called_at
+            time.sleep(STALL_SECONDS)
 
 
 def input_devices(sounddevice: Any) -> list[dict[str, Any]]:
-    apis = len(sounddevice.query_hostapis())
+    """The fields of devices.py's `Device`, for each."""
+    host_apis = len(sounddevice.query_hostapis())
     return [
         {
             "index": device["index"],
@@ -50,53 +68,61 @@ def input_devices(sounddevice: Any) -> list[dict[str, Any]]:
             "rate": device["default_samplerate"],
             "channels": min(channels, 2 if device["name"] in VIRTUAL_DEVICES else 64),
             "default": device["index"] == sounddevice.default.device[0],
-            "host_api": (device["hostapi"] - sounddevice.default.hostapi) % apis,
+            "host_api": (device["hostapi"] - sounddevice.default.hostapi) % host_apis,
         }
         for device in sounddevice.query_devices()
         if (channels := device["max_input_channels"])
     ]
 
 
+def write(data: bytes) -> None:
+    """To the parent, with no buffer between."""
+    try:
+        while data:
+            data = data[os.write(1, data) :]
+    except OSError:  # the parent is gone, and the next listener may be waiting for the device
+        os._exit(0)
+
+
 def say(value: object) -> None:
-    print(json.dumps(value), flush=True)
+    """Writes one JSON line."""
+    write(json.dumps(value).encode() + b"\n")
 
 
 def record(sounddevice: Any, device: dict[str, Any]) -> None:
-    recorder = Recorder()
+    """Writes the device's blocks for as long as they come."""
+    greeting = b"{}\n"  # it must follow a start that worked, and yet come before the first block
+
+    def greet_first(data: bytes) -> None:
+        nonlocal greeting
+        write(greeting + data)
+        greeting = b""
+
+    recorder = Recorder(device["rate"], greet_first)
     try:
         stream = sounddevice.RawInputStream(
             device=device["index"],
             samplerate=device["rate"],
             channels=device["channels"],
             dtype="float32",
-            blocksize=round(device["rate"] * BLOCK_SECONDS),
+            blocksize=block_samples(device["rate"]),
             callback=recorder.callback,
         )
         stream.start()
     except sounddevice.PortAudioError as error:
         return say({"error": f"{error}; is another program using it?"})
-    say({})
-    while True:
-        samples, lost = recorder.blocks.get(timeout=STALL_SECONDS)
-        sys.stdout.buffer.write(HEADER.pack(len(samples), lost) + samples)
-        sys.stdout.buffer.flush()
-
-
-def leave_with_parent() -> None:
-    os.read(0, 1)  # returns when the parent's end of the pipe closes
-    os._exit(0)
+    return recorder.wait_until_stalled()
 
 
 def main() -> None:
+    """Speaks the protocol above."""
     try:
         import sounddevice
     except OSError:
         return say({"error": "PortAudio is not installed (Debian: apt-get install libportaudio2)"})
     devices = {device["index"]: device for device in input_devices(sounddevice)}
     say({"devices": list(devices.values())})
-    chosen = devices[int(input())]
-    threading.Thread(target=leave_with_parent, daemon=True).start()
-    return record(sounddevice, chosen)
+    return record(sounddevice, devices[int(sys.stdin.readline())])
 
 
 if __name__ == "__main__":

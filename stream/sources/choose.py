@@ -16,7 +16,6 @@ from ...model.common.errors import MclnnError, UsageError
 from ...model.common.text import without_password
 from ..settings.sources import MAX_LIVE_SOURCES, SourceSettings
 from .base import Source
-from .camera import Camera
 from .devices import Device, choose_device, list_devices
 from .file import File
 from .folder import in_order_of_time, recordings_below
@@ -78,6 +77,8 @@ class Chooser:
             return [self._microphone(settings)]
         name = settings.name or _as_text(without_password(typed) if "://" in typed else typed)
         if "://" in typed:
+            from .camera import Camera  # PyAV takes time and memory that other sources do not need
+
             self._claim((typed, settings.channel), name)
             return [Camera(name, typed, self._lost_after_seconds, settings)]
         if typed == "-":

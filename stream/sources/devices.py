@@ -18,7 +18,7 @@ TRY_DEMO = "try --demo, which needs no microphone"
 
 @dataclass(frozen=True)
 class Device:
-    """An input device, as PortAudio listed it. Its `index` changes when any device is plugged in."""
+    """An input device, as PortAudio listed it. Its `index` may change at any plugging in."""
 
     index: int
     name: str
@@ -39,6 +39,7 @@ class Capture:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            bufsize=0,
             start_new_session=True,  # Ctrl-C is ours to handle
         )
 
@@ -54,11 +55,20 @@ class Capture:
         return _with_twins([Device(**device) for device in self._answer()["devices"]])
 
     def start(self, device: Device) -> None:
-        """After this, its output is the device's blocks."""
+        """After this, `read` gives the device's records."""
         assert self.process.stdin
         self.process.stdin.write(b"%d\n" % device.index)
-        self.process.stdin.flush()
         self._answer()
+
+    def read(self, size: int) -> bytes:
+        """`size` bytes of its output, or none once it has ended."""
+        assert self.process.stdout
+        data = b""
+        while len(data) < size:
+            if not (more := self.process.stdout.read(size - len(data))):
+                return b""
+            data += more
+        return data
 
     def _answer(self) -> dict[str, Any]:
         assert self.process.stdout
@@ -106,7 +116,7 @@ def choose_device(devices: list[Device], wanted: int | str | None) -> Device:
 
 
 def find_again(known: Device, devices: list[Device], in_use: Collection[str]) -> Device:
-    """The device that `known` was, and never a twin of it. Other sources hold the names `in_use`."""
+    """The device that `known` was, and never its twin. Other sources hold the names `in_use`."""
     alike = [device for device in devices if _make(device) == _make(known)]
     same = [device for device in alike if device.name == known.name]
     if known.name in known.twins:

@@ -40,7 +40,9 @@ def in_order_of_time(files: list[File]) -> list[File]:
     """Those whose start is unknown come last, by name, with 2.wav before 10.wav."""
 
     def order(file: File) -> tuple[float, list[str]]:
-        name = [re.sub(r"\d+", lambda n: n[0].zfill(20), part.casefold()) for part in file.path.parts]
+        name = [
+            re.sub(r"\d+", lambda n: n[0].zfill(20), part.casefold()) for part in file.path.parts
+        ]
         return file.began.timestamp() if file.began else float("inf"), name
 
     return sorted(files, key=order)

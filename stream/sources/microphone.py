@@ -8,7 +8,7 @@ import numpy as np
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .capture import HEADER
+from .capture import COUNT_BYTES, block_samples
 from .devices import Capture, Device, find_again
 from .devices import choose_device as choose_device
 from .devices import list_devices as list_devices
@@ -38,15 +38,12 @@ class Microphone(Source):
                 self._capture.start(device)
             except MclnnError as error:
                 raise MclnnError(f"cannot open {self.name}: {error}") from error
-            output = self._capture.process.stdout
-            assert output
+            shape = (block_samples(device.rate), device.channels)
             self._recording.add(self)
             try:
-                while len(header := output.read(HEADER.size)) == HEADER.size:
-                    size, lost = HEADER.unpack(header)
-                    if len(data := output.read(size)) == size:
-                        samples = np.frombuffer(data, np.float32).reshape(-1, device.channels)
-                        yield Block(samples, device.rate, lost)
+                while record := self._capture.read(COUNT_BYTES + 4 * shape[0] * shape[1]):
+                    lost = int.from_bytes(record[:COUNT_BYTES], "little")
+                    yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)
             finally:
                 self._recording.discard(self)
         raise MclnnError("the device stopped delivering audio")

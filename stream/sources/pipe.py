@@ -24,7 +24,7 @@ class Pipe(Source):
         self._raw = parse_raw(settings.raw) if settings.raw else None
 
     def read(self) -> Iterator[Block]:
-        with io.BufferedReader(io.FileIO(self._path or 0, closefd=bool(self._path))) as file:
+        with open(self._path or 0, "rb", closefd=bool(self._path)) as file:
             yield from self._decode(file)
 
     def _decode(self, file: io.BufferedReader) -> Iterator[Block]:
@@ -74,7 +74,7 @@ class StandingPipe(Pipe):
             raise MclnnError("the pipe was removed or replaced")
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # or it waits for a writer
         os.set_blocking(descriptor, True)
-        return io.BufferedReader(io.FileIO(descriptor))
+        return os.fdopen(descriptor, "rb")
 
     def _was_replaced(self, file: io.BufferedReader) -> bool:
         assert self._path
