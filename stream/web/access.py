@@ -1,0 +1,166 @@
+"""Who may see the page: the token, and the checks that keep other sites out."""
+
+import hashlib
+import ipaddress
+import os
+import secrets
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...model.common.errors import UsageError
+from ...model.common.files import atomic_write
+from ..settings.web import Web
+
+# A token is typed on phones, so it has one letter case, and no letters that look alike.
+TOKEN_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+SHORTEST_TOKEN = 16
+COOKIE_SECONDS = 400 * 86_400  # the longest that browsers allow
+LOGIN_PATH = "/api/login"
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
+)
+HEADERS = {
+    "content-security-policy": POLICY,
+    "cross-origin-resource-policy": "same-origin",
+    "cross-origin-opener-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-store",
+}
+
+
+def kept_token(path: Path) -> str:
+    """The token in the file at `path`, which is written with a new one if it is missing."""
+    if not path.exists():
+        groups = ("".join(secrets.choice(TOKEN_LETTERS) for _ in range(5)) for _ in range(4))
+        with atomic_write(path) as file:
+            Path(file.name).chmod(0o600)
+            file.write(f"{'-'.join(groups)}{os.linesep}".encode())
+    token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+    if len(token) < SHORTEST_TOKEN:
+        raise UsageError(
+            f"the token in {path} is shorter than {SHORTEST_TOKEN} characters; "
+            "delete the file, and a new one is made"
+        )
+    return token
+
+
+@dataclass(frozen=True)
+class Access:
+    """The host names that the page answers to, and the token that it asks for, if any."""
+
+    own_names: frozenset[str]
+    proxy_names: frozenset[str]
+    token: str | None
+
+    @classmethod
+    def at(cls, bound_ip: str, settings: Web, token_file: Path) -> "Access":
+        """The rules for a server whose socket is bound to `bound_ip`."""
+        names = {"localhost", settings.host.lower()}
+        loopback = ipaddress.ip_address(bound_ip).is_loopback
+        if not loopback:
+            machine = socket.gethostname().lower()
+            names |= {machine, f"{machine.partition('.')[0]}.local"}
+        # Naming a host means that others reach the page, through a proxy if not directly.
+        guarded = not loopback or settings.require_token or bool(settings.hosts)
+        token = kept_token(token_file) if guarded else None
+        return cls(frozenset(names), frozenset(map(str.lower, settings.hosts)), token)
+
+    def check(self, request: Request) -> None:
+        """Raises an HTTPException that says why `request` is refused."""
+        host = request.headers.get("host", "").lower()
+        if not self._is_ours(_name_in(f"//{host}")):
+            raise HTTPException(421, "This host name is not known. Add it to `hosts` in [web].")
+        if not request.scope["path"].startswith("/api/"):
+            return  # The page's own files hold no data, and must load to ask for the token.
+        if self._comes_from_another_site(request, host):
+            raise HTTPException(403, "Another site may not use this page.")
+        if request.scope["path"] != LOGIN_PATH and not self._has_token(request):
+            raise HTTPException(401, "This needs the token.", {"www-authenticate": "Bearer"})
+
+    def log_in(self, request: Request, typed: str) -> Response:
+        """Gives the browser a cookie in return for the right token."""
+        response = JSONResponse({})
+        if self.token is not None:
+            if not _same(typed.strip(), self.token):
+                raise HTTPException(401, "That is not the token.")
+            name, value = self._cookie()
+            secure = request.headers.get("origin", "").startswith("https:")
+            response.set_cookie(
+                name, value, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+            )
+        return response
+
+    def _is_ours(self, name: str) -> bool:
+        """Another site can point a name of its own at this machine, but it cannot own a number."""
+        try:
+            ipaddress.ip_address(name)
+        except ValueError:
+            return name in self.own_names | self.proxy_names
+        return True
+
+    def _comes_from_another_site(self, request: Request, host: str) -> bool:
+        if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+            return True
+        origin = request.headers.get("origin", f"http://{host}").lower()
+        # Some proxies replace the Host header with the address that they forward to.
+        return origin.partition("://")[2] != host and _name_in(origin) not in self.proxy_names
+
+    def _has_token(self, request: Request) -> bool:
+        if self.token is None:
+            return True
+        name, value = self._cookie()
+        by_header = _same(request.headers.get("authorization", ""), f"Bearer {self.token}")
+        return by_header or _same(request.cookies.get(name, ""), value)
+
+    def _cookie(self) -> tuple[str, str]:
+        """Its name and value. A host's ports share cookies, so each token has a name of its own."""
+        digest = hashlib.sha256(f"mclnn {self.token}".encode()).hexdigest()
+        return f"mclnn-{digest[:8]}", digest[8:]
+
+
+def _name_in(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+
+
+def refusal(error: HTTPException) -> Response:
+    """How every route says no."""
+    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+
+
+class Guard:
+    """Middleware that applies `Access` to each request, and adds `HEADERS` to each response."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        app = self._app
+        try:
+            self._access.check(Request(scope))
+        except HTTPException as error:
+            app = refusal(error)
+        await app(scope, receive, send_with_headers)

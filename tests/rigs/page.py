@@ -1,0 +1,128 @@
+"""The page's server without a listener behind it, a plain HTTP client, and a real Chromium."""
+
+import http.client
+import json
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from mclnn.stream.controls import Controls
+from mclnn.stream.settings import load_settings
+from mclnn.stream.snapshot import Setup, Snapshot, SourceSetup, SourceSnapshot
+from mclnn.stream.web.folder import with_data_folder
+
+from . import histories, needs, sounds
+
+DEADLINE_SECONDS = 90
+# Without these, Chromium calls its maker's hosts at every start.
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    content: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.content)
+
+
+def open_request(url, path, body=None, method=None, **headers):
+    """The response, not yet read. A `body` is posted, as JSON unless it is bytes."""
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    if body is not None:
+        headers.setdefault("content-type", "application/json")
+        body = body if isinstance(body, bytes) else json.dumps(body)
+    connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=DEADLINE_SECONDS)
+    method = method or ("GET" if body is None else "POST")
+    # With "close", the response owns the socket, and closing it hangs up.
+    connection.request(method, path, body, headers | {"connection": "close"})
+    return connection.getresponse()
+
+
+def ask(url, path, body=None, method=None, **headers):
+    with open_request(url, path, body, method, **headers) as response:
+        return Answer(response.status, response.headers, response.read())
+
+
+def feed_messages(response):
+    """Each of the live feed's messages, as its kind and its data."""
+    for line in response:
+        if line.startswith(b"event: "):
+            yield line.split()[1].decode(), json.loads(next(response).removeprefix(b"data: "))
+
+
+class Served:
+    """A `WebOutput` on a free loopback port. The test plays the part of the listener's loop."""
+
+    def __init__(self, folder, model, names=("yard",), **web):
+        from mclnn.stream.web.output import WebOutput
+
+        web = {"address": "0", "folder": str(folder)} | web
+        self.settings = with_data_folder(load_settings(None, {"web": web}), demo=False)
+        self.history = histories.store(Path(self.settings.history.file))
+        self.description, self.controls = model.description, Controls()
+        labels = tuple(self.description.labels)
+        sources = tuple(SourceSetup(name, True, labels) for name in names)
+        self.setup = Setup(self.settings, self.description, sources)
+        self.output = WebOutput(self.settings, self.controls)
+        self.output.configure(self.setup)
+        self.url = self.output.url
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.output.wind_down()
+        self.output.close()
+
+    def ask(self, *arguments, **headers):
+        return ask(self.url, *arguments, **headers)
+
+    def keep(self, label, began, samples=None, **fields):
+        """Stores an event, with a clip if there are `samples`, and gives its id."""
+        start, end = histories.event(label, began, **fields)
+        if samples is not None:
+            clip = sounds.save(Path(self.settings.clips.folder) / f"{end.id}.flac", samples)
+            end = replace(end, clip=str(clip))
+        histories.store(self.history, [(start, end)])
+        return end.id
+
+    def show(self, seconds, changes=None):
+        """Shows every source at `seconds`, hearing hiss. `changes` has other fields, by name."""
+        front_end, labels = self.description.front_end, tuple(self.description.labels)
+        mel = np.random.default_rng(0).exponential(1e-8, (100, front_end.mels)).astype("f4")
+        votes = np.zeros(len(labels), "f4")
+        quiet = SourceSnapshot(
+            "", True, "listening", "", seconds, -50.0, False, 0, labels, votes, (), mel, seconds
+        )
+        sources = (
+            replace(quiet, name=one.name, **(changes or {}).get(one.name, {}))
+            for one in self.setup.sources
+        )
+        self.output.show(Snapshot(tuple(sources)))
+
+
+@contextmanager
+def chromium():
+    needs.module("playwright")
+    from playwright.sync_api import expect, sync_playwright
+
+    program = needs.program("chromium")
+    expect.set_options(timeout=1000 * DEADLINE_SECONDS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
