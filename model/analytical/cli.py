@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..common import parallel
 from ..common.errors import MclnnError, Parser, UsageError, require, run_command
-from ..common.files import atomic_write
+from ..common.files import FEATURES, REPORT, atomic_write, check_output
 from ..common.progress import progress_bars
 from ..common.text import printable
 from ..data.datasets import LAYOUTS
@@ -14,17 +14,22 @@ from ..presets.preset import Collection
 
 PROGRAM = "mclnn-search"
 MIN_BUDGET, MAX_BUDGET = 20, 200_000
+EXAMPLES = {
+    "clips/ -o found.json": "then listen with: mclnn-listen --model found.json",
+    "clips/ -o found.json --method spin --method genetic --budget 5000": "compare two methods",
+}
 
 
 def _parser() -> Parser:
     description = "Search for analytical features, and make a classifier. Run it again to resume."
-    parser = Parser(prog=PROGRAM, description=description)
-    add, count = parser.add_argument, parallel.count
+    parser = Parser(prog=PROGRAM, description=description, examples=EXAMPLES)
+    add = parser.add_argument_group("files").add_argument
     add("data", type=Path, help=LAYOUTS)
-    add("-o", "--output", type=Path, required=True, metavar="FILE.json")
+    add("-o", "--output", type=Path, required=True, metavar="FILE.json", help="the model")
+    add, count = parser.add_argument_group("the search").add_argument, parallel.count
     add("--budget", type=count, default=2_000, metavar="N", help="evaluations; default: 2000")
     add("--features", type=count, default=3, metavar="D", help="in the set; default: 3")
-    add("--seed", type=int, default=0, metavar="N")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add(
         "--method",
         action="append",
@@ -41,8 +46,12 @@ def search(argv: list[str] | None) -> None:
     output: Path = given.output
     if not MIN_BUDGET <= given.budget <= MAX_BUDGET:
         raise UsageError(f"--budget must be from {MIN_BUDGET} to {MAX_BUDGET:,}")
-    if output.suffix.lower() != ".json" or output.is_dir():
+    if output.suffix.lower() != ".json":
         raise UsageError(f"-o must name a .json file, not {output}")
+    folder = output.with_suffix(".search")
+    page = folder / "report.html"
+    check_output(output, FEATURES)
+    check_output(page, REPORT)
     require("search", "the search")
     from ..common.pages import write_page
     from . import report
@@ -54,7 +63,7 @@ def search(argv: list[str] | None) -> None:
     if given.features > MAX_FEATURES:
         raise UsageError(f"--features must be at most {MAX_FEATURES}")
     clips = [clip for clip, _ in select_clips(given.data, Collection())]
-    folder, names = output.with_suffix(".search"), list(dict.fromkeys(given.method or ["spin"]))
+    names = list(dict.fromkeys(given.method or ["spin"]))
     with progress_bars() as progress:
         material = read_material(clips, progress)
         run = Search(given.budget, given.features, given.seed, given.schedule, progress)
@@ -69,11 +78,11 @@ def search(argv: list[str] | None) -> None:
     if not (fitness := best.scores[best.choice].fitness):
         raise MclnnError("no usable feature was found; give a larger --budget")
     found = fit(best.choice, fitness, material)
-    with atomic_write(output) as file:
+    with atomic_write(output, FEATURES) as file:
         file.write(found.as_json().encode())
-    write_page("Feature search", report.parts(trails, material), folder / "report.html")
+    write_page("Feature search", report.parts(trails, material), page, material.labels)
     print(*found.features, sep="\n")
-    print(printable(f"Fitness {fitness:.3f}. The plots are in {folder / 'report.html'}"))
+    print(printable(f"Fitness {fitness:.3f}. The plots are in {page}"))
     print(printable(f"Listen with: mclnn-listen --model {output}"))
 
 

@@ -1,13 +1,18 @@
 """Where joblib's jobs run: in processes here, or on a Dask cluster."""
 
 import argparse
+import os
 import signal
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .errors import MclnnError, require
+from .processes import may_be_running
 
 CONNECT_SECONDS = 5
+PARENT_CHECK_SECONDS = 0.5
 
 
 def count(text: str) -> int:
@@ -18,20 +23,55 @@ def count(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    where = parser.add_mutually_exclusive_group()
+    where = parser.add_argument_group("where it runs").add_mutually_exclusive_group()
     where.add_argument("--jobs", type=count, metavar="N", help="processes; default: one a core")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
 
 
+def end_with_parent(command: int) -> None:
+    """A worker's initializer. The worker ends once the process `command` has, however it died."""
+    # Ctrl-C reaches the workers too, but it is the command that ends them.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        # A dead command keeps its id until it is waited for, but its children pass to another.
+        while os.getppid() == parent and may_be_running(command):
+            time.sleep(PARENT_CHECK_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, name="parent", daemon=True).start()
+
+
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
-    """Within it, `joblib.Parallel()` uses what the arguments ask for."""
+    """Within it, `joblib.Parallel()` uses what the arguments ask for.
+
+    SIGTERM then acts as Ctrl-C does, so that the command ends its workers and saves its work.
+    """
+    with _terminating_as_interrupt(), _backend(jobs, scheduler):
+        yield
+
+
+@contextmanager
+def _terminating_as_interrupt() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # only that one takes signals
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _backend(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     if not scheduler:
-        # Ctrl-C reaches the workers too, but it is this process that ends them.
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        with parallel_config("loky", n_jobs=jobs or -1, **deaf):
+        start = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
+        with parallel_config("loky", n_jobs=jobs or -1, **start):
             yield
         return
     require("cluster", "--scheduler")

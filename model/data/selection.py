@@ -29,7 +29,8 @@ def select_clips(data: Path, collection: Collection) -> list[tuple[Clip, bool]]:
     clips = [clip for clip in collection_clips(data, collection) if clip.fold not in tests]
     folds, valid_folds = folds_of(clips), collection.valid_folds
     if valid_folds is None and len(folds) > 1:
-        valid_folds = ["valid"] if "valid" in folds else folds[-1:]
+        others = [fold for fold in folds if fold != "train"]
+        valid_folds = ["valid"] if "valid" in folds else others[-1:]
     if valid_folds is not None:
         return [(clip, clip.fold in valid_folds) for clip in clips]
     by_label = defaultdict(list)

@@ -57,13 +57,14 @@ class HeatMaps:
     ) -> Iterator[str]:
         def classes(day: date) -> list[str]:
             return [
-                f"s{bisect_left(limits, value) + SHADES - len(limits)}" if value else blank
+                _shade(bisect_left(limits, value), limits) if value else blank
                 for value, blank in zip(values.get(day, NO_HOURS), self._blanks[day], strict=True)
             ]
 
         def totals_of(day: date) -> Sequence[str]:
             """A day that nobody listened to has no zeros, since nothing is known of it."""
-            return totals.get(day) or ["0" if "quiet" in self._blanks[day] else ""] * len(headings)
+            attended = self._tally.covered[day] != self._tally.unattended.get(day)
+            return totals.get(day) or ["0" if attended else ""] * len(headings)
 
         if len(self._blanks) <= MAX_TABLE_DAYS:
             yield '<div class="wide"><table class="heat"><thead><tr><th class="day">Hour'
@@ -90,28 +91,32 @@ def _shade_limits(highest: int) -> list[int]:
     return sorted({ceil(highest * shade**2 / SHADES**2) for shade in range(1, SHADES + 1)})
 
 
+def _shade(place: int, limits: list[int]) -> str:
+    """Its class. Where there are fewer limits than shades, they take the middle ones."""
+    return f"s{place + (SHADES - len(limits)) // 2}"
+
+
 def _legend(title: str, limits: list[int], *, hatching: bool) -> str:
     keys = {"quiet": "none"}
     for place, (below, high) in enumerate(zip([0, *limits], limits, strict=False)):
-        shade = f"s{place + SHADES - len(limits)}"
-        keys[shade] = str(high) if high == below + 1 else f"{below + 1} to {high}"
+        keys[_shade(place, limits)] = str(high) if high == below + 1 else f"{below + 1} to {high}"
     if hatching:
-        keys["deaf"] = "not listened to"
+        keys["deaf"] = "mostly not listened to"
     shown = " ".join(f'<span><i class="{name}"></i>{text}</span>' for name, text in keys.items())
     return f'<p class="legend">{title} {shown}</p>'
 
 
 def _strip(classes: Mapping[date, list[str]]) -> str:
-    """Days that follow each other, from left to right, with their hours from top to bottom."""
-    paths, ticks = defaultdict(list), []
-    for column, (day, hours) in enumerate(classes.items()):
-        hour = 0
+    """The days of one year from left to right, with their hours from top to bottom."""
+    paths = defaultdict(list)
+    for day, hours in classes.items():
+        column, hour = day.timetuple().tm_yday - 1, 0
         for name, run in groupby(hours):
             height = len(list(run))
             paths[name].append(f"M{column} {hour}h1v{height}h-1z")
             hour += height
-        if day.day == 1 or (not column and day.day < 15):
-            ticks.append(f'<text x="{40 + 2.4 * column:.0f}" y="10">{day:%b}</text>')
+    months = enumerate(calendar.month_abbr[1:])
+    ticks = [f'<text x="{40 + 73 * month}" y="10">{name}</text>' for month, name in months]
     ticks += [f'<text y="{22 + 6 * hour}">{hour:02}:00</text>' for hour in range(0, 24, 6)]
     shapes = "".join(f'<path class="{name}" d="{"".join(one)}"/>' for name, one in paths.items())
     return (

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from ...model.common.errors import MclnnError
+from ...model.common.processes import may_be_running
 from .database import HEARTBEAT_SECONDS, open_to_read
 from .gaps import Span, unheard
 from .records import EventState, Gap, StoredEvent, Total
@@ -63,7 +64,7 @@ class History:
         self._now = to_milliseconds(datetime.now(UTC))
         recent = "SELECT id, process FROM runs WHERE process AND seen > ?"
         runs = self._rows(recent, self._now - PRESUMED_DEAD)
-        self._running = {run for run, process in runs if _may_be_running(process)}
+        self._running = {run for run, process in runs if may_be_running(process)}
 
     def __enter__(self) -> Self:
         return self
@@ -316,13 +317,3 @@ def _matching(wanted: Filter) -> tuple[str, list[object]]:
     if wanted.since or wanted.until:
         return f"began >= ? AND began < ? {where}", [*wanted.limits, *values]
     return f"1 {where}", values
-
-
-def _may_be_running(process: int) -> bool:
-    if os.name != "posix":  # there, os.kill cannot merely ask, so the heartbeat alone decides
-        return True
-    try:
-        os.kill(process, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True

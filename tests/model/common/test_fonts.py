@@ -1,0 +1,69 @@
+import io
+
+import pytest
+
+from tests.rigs import needs
+
+needs.module("matplotlib")
+
+from fontTools.fontBuilder import FontBuilder  # noqa: E402
+from fontTools.pens.ttGlyphPen import TTGlyphPen  # noqa: E402
+from matplotlib import font_manager  # noqa: E402
+from matplotlib.figure import Figure  # noqa: E402
+
+from mclnn.model.common import fonts  # noqa: E402
+
+DOG = "犬"
+
+
+@pytest.fixture
+def warned(monkeypatch):
+    lines = []
+    monkeypatch.setattr(fonts.log, "warning", lambda text, *values: lines.append(text % values))
+    return lines
+
+
+def font_with(letter, path):
+    """It draws the letter as a solid triangle."""
+    pen = TTGlyphPen(None)
+    pen.moveTo((0, 0))
+    pen.lineTo((500, 900))
+    pen.lineTo((1000, 0))
+    pen.closePath()
+    glyphs = {".notdef": TTGlyphPen(None).glyph(), "letter": pen.glyph()}
+    font = FontBuilder(1000)
+    font.setupGlyphOrder(list(glyphs))
+    font.setupCharacterMap({ord(letter): "letter"})
+    font.setupGlyf(glyphs)
+    font.setupHorizontalMetrics(dict.fromkeys(glyphs, (1000, 0)))
+    font.setupHorizontalHeader(ascent=900, descent=-100)
+    font.setupNameTable({"familyName": "Triangles", "styleName": "Regular"})
+    font.setupOS2()
+    font.setupPost()
+    font.save(path)
+    return str(path)
+
+
+def drawn(text):
+    with fonts.legible([text]):
+        figure = Figure((1, 1))
+        figure.text(0.1, 0.1, text)
+        figure.savefig(svg := io.StringIO(), format="svg")
+    return svg.getvalue()
+
+
+def test_a_label_is_drawn_in_an_installed_font_that_has_its_letters(monkeypatch, tmp_path, warned):
+    installed = [font_with(DOG, tmp_path / "triangles.ttf")]
+    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: installed)
+    svg = drawn(f"$dog {DOG}$")
+    assert ('id="Triangles' in svg, "LastResort" in svg, warned) == (True, False, [])
+
+
+def test_a_missing_font_is_named_in_one_line(monkeypatch, warned):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    drawn("café")
+    assert not warned
+    drawn(f"{DOG} dog")
+    [line] = warned
+    assert DOG in line
+    assert "Noto Sans CJK" in line
