@@ -22,6 +22,7 @@ Change = Callable[[Writer], None]
 MAX_WAITING, MAX_AT_ONCE = 100_000, 2_000  # changes
 GATHER_SECONDS = 0.25  # the pause after each transaction, in which changes gather for the next
 DELETE_EVERY_SECONDS = 3_600
+LOCK_SECONDS = 2.0  # a lock that is held for longer than this is warned of
 # What can pass by itself, by SQLite's primary result codes.
 PASSING_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
@@ -32,7 +33,7 @@ class Scribe:
     def __init__(self, path: Path) -> None:
         """Refuses a file that can never be written. One that is locked or full is waited for."""
         _check_writable(path)
-        self._path, self._writer = path, Writer(path)
+        self._path, self._writer = path, Writer(path, LOCK_SECONDS)
         self._waiting: deque[Change] = deque(maxlen=MAX_WAITING)
         self._batch: list[Change] = []  # taken from `_waiting`, but not stored yet
         self._arrived, self._finishing = threading.Event(), threading.Event()

@@ -37,7 +37,7 @@ def font_with(letter, path):
     font.setupGlyf(glyphs)
     font.setupHorizontalMetrics(dict.fromkeys(glyphs, (1000, 0)))
     font.setupHorizontalHeader(ascent=900, descent=-100)
-    font.setupNameTable({"familyName": "Triangles", "styleName": "Regular"})
+    font.setupNameTable({"familyName": "Triangles", "styleName": "Regular", "psName": "Triangles"})
     font.setupOS2()
     font.setupPost()
     font.save(path)

@@ -78,7 +78,9 @@ def test_the_table_ends_with_totals_and_gaps(history):
 def test_nothing_happened_is_told_from_nobody_was_listening(history):
     quiet = history("h.db", "--since", "2020-10-25 10:00", "--until", "2020-10-25 11:00")
     assert re.fullmatch(r"No events from .*\n\nNo gaps in listening\.\n", quiet)
-    assert re.fullmatch(r"(?s)No events .* 8 h 00 min  not running\n", history("h.db", "--since=8h"))
+    assert re.fullmatch(
+        r"(?s)No events .* 8 h 00 min  not running\n", history("h.db", "--since=8h")
+    )
 
 
 def test_json_and_csv_hold_the_same_and_names_stay_text(history):
@@ -92,14 +94,18 @@ def test_json_and_csv_hold_the_same_and_names_stay_text(history):
     assert list(csv.DictReader(io.StringIO(text[1:]))) == cells
     gap = json.loads(history(*SUNDAY, "--gaps", "--json"))
     assert (gap["reason"], gap["duration"]) == ("lost", 7200)
-    assert list(next(csv.DictReader(history(*SUNDAY, "--gaps", "--csv")[1:].split("\r\n")))) == [*gap]
+    assert list(next(csv.DictReader(history(*SUNDAY, "--gaps", "--csv")[1:].split("\r\n")))) == [
+        *gap
+    ]
 
 
 def test_the_report_counts_by_local_day_and_hour(history):
     for _ in range(2):  # a report replaces an earlier one
         history(*SUNDAY, "--report", "report.html")
     page = Path("report.html").read_text()
-    dog, _, unattended = [re.findall(r'<td class="(\w+)">([^<\n]*)', row)[:26] for row in page.split("Sun 2020")[1:]]
+    dog, _, unattended = [
+        re.findall(r'<td class="(\w+)">([^<\n]*)', row)[:26] for row in page.split("Sun 2020")[1:]
+    ]
     assert [(hour, text) for hour, (_, text) in enumerate(dog[:24]) if text] == [(2, "2")]
     assert [hour for hour, (name, _) in enumerate(dog) if name == "deaf"] == [5, 6]
     assert (dog[24:], unattended[24]) == ([("sum", "2"), ("sum", "2.0")], ("sum", "120.0"))
