@@ -53,15 +53,22 @@ install_system() {
     return 1
 }
 
-has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
+# CUDA's libraries are a download of gigabytes, so they are installed only for a card and a driver
+# that suit ONNX Runtime's wheel. Where those do not, the listener says why.
+install_cuda_if_usable() {
+    command -v nvidia-smi >/dev/null && "$venv/bin/python" -m mclnn.export.gpu >/dev/null 2>&1 ||
+        return 0
+    install_python cuda
+}
 
 install_test_tools() {
-    if has_gpu; then install_python dev,cuda; else install_python dev; fi
+    install_python dev
+    install_cuda_if_usable
     install_system libportaudio2 pulseaudio pulseaudio-utils libasound2-plugins mosquitto tmux \
-        openssl || say "The tests that need them will be skipped."
-    if ! command -v mediamtx >/dev/null && [[ ! -x $venv/tools/bin/mediamtx ]]; then
-        local create=(micromamba create --quiet --yes -p "$venv/tools" -c conda-forge mediamtx)
+        openssl gcc chromium || say "The tests that need them will be skipped."
+    if ! PATH=$PATH:$venv/tools/bin hash mediamtx ntfy 2>/dev/null; then
+        local create=(micromamba create --quiet --yes -p "$venv/tools" -c conda-forge mediamtx ntfy)
         { command -v micromamba >/dev/null && "${create[@]}" >&2; } ||
-            say "The camera tests need MediaMTX. Put it on the PATH, or run: ${create[*]}"
+            say "Some tests need MediaMTX and ntfy. Put them on the PATH, or run: ${create[*]}"
     fi
 }

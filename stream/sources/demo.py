@@ -1,6 +1,6 @@
 """A few synthesised sounds, played at their natural pace."""
 
-import time
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from ...model.audio import synthetic
 from ...model.audio.frontend import Floats
-from .base import Block, Input
+from .base import Block, Source
+from .pace import paced
 
 RATE = 16_000
-BLOCK_SAMPLES = 800
 PAUSE_SECONDS = 4.0
 
 
@@ -63,12 +63,15 @@ def demo_audio() -> Floats:
     return (audio + 5e-4 * synthetic.coloured_noise(random, len(audio), RATE)).astype(np.float32)
 
 
-class Demo(Input):
-    name = "demo"
+class Demo(Source):
+    """The source of --demo. With `repeat` it plays its sounds again and again."""
+
     lossy = True
 
-    def blocks(self) -> Iterator[Block]:
-        audio, began = demo_audio(), time.monotonic()
-        for end in range(BLOCK_SAMPLES, len(audio), BLOCK_SAMPLES):
-            time.sleep(max(0, began + end / RATE - time.monotonic()))
-            yield Block(audio[end - BLOCK_SAMPLES : end], RATE)
+    def __init__(self, *, repeat: bool = False) -> None:
+        super().__init__("demo")
+        self._repeat = repeat
+
+    def read(self) -> Iterator[Block]:
+        once = [Block(demo_audio()[:, None], RATE)]
+        return paced(itertools.cycle(once) if self._repeat else once)

@@ -61,6 +61,11 @@ class Detector:
         self.on: dict[str, Sound] = {}  # ignored labels too: they still make others less likely
         self._forget()
 
+    @property
+    def idle(self) -> bool:
+        """No label is on, and none is gathering evidence."""
+        return not (self.on or self._pending)
+
     def set_rules(self, rules: dict[str, Rule]) -> None:
         """Takes other rules for the same labels. Events that are on go on under them."""
         self._rules = rules
