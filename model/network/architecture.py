@@ -52,6 +52,8 @@ class Layer(Schema):
 
 
 class Architecture(Schema):
+    """The whole network: its inputs, conditional layers, pooling and output."""
+
     normalisation: Literal["running", "clip"] = "running"
     deltas: bool = True  # a second input a band, for how its level changes
     z_score: bool = False

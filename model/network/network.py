@@ -54,6 +54,8 @@ def activation(architecture: Architecture, width: int) -> nn.Module:
 
 
 class Network(nn.Module):
+    """An MCLNN, from mel power [batch, frames, mels] to a logit for each stride and label."""
+
     def __init__(self, architecture: Architecture, mels: int, labels: int) -> None:
         super().__init__()
         self.architecture = architecture

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from .architecture import Architecture
 from .sliding import after_zeros, sliding_max, sliding_mean
 
-# The running kind works on the fourth root of mel power, where a mean is not ruled by its loudest
-# frame and where zeros, unlike in decibels, stand for silence.
-ROUNDING_POWER = 1e-14  # what float32 leaves of a constant signal is less than this
+# Running normalisation works on the fourth root of mel power, for two reasons. A mean of roots is
+# not ruled by its loudest frame, and a state of zeros means silence, which in decibels it does not.
+ROUNDING_POWER = 1e-14  # float32 rounding turns a constant signal into less mel power than this
 MIN_PEAK = 1e-10**0.25  # below -100 dBFS, nothing is turned up any further
 FLOOR = 1e-7**0.25  # bands fade out 70 dB below the peak
 LEVEL_OFFSET, CONTRAST_SCALE = 1.7, 2.5  # bring both inputs near zero mean and unit spread
@@ -43,6 +43,8 @@ def clip_wide(mel: Tensor) -> list[Tensor]:
 
 
 class ZScore(nn.Module):
+    """Gives each input feature zero mean and unit spread over the training clips."""
+
     mean: Tensor
     spread: Tensor
 

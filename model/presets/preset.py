@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ..audio.frontend import FrontEnd
+from ..audio.synthetic import SOUNDS
 from ..common.errors import UsageError
+from ..common.roles import Roles
 from ..common.schema import Schema, merged, parse, read_toml
 from ..common.text import suggestion
 from ..network.architecture import Architecture
@@ -27,17 +29,41 @@ class Collection(Schema):
     weight: float = Field(1.0, gt=0)  # its share among the collections that have a label
 
 
+class Synthetic(Schema):
+    """How much of one made-up sound to learn from."""
+
+    clips: int = Field(ge=1, le=100_000)
+    variants: int = Field(3, ge=1, le=64)  # 1 keeps it out of rooms
+    weight: float = Field(1.0, gt=0)  # its share beside the collections that have its label
+
+
 class Data(Schema):
+    """What to learn from, and how often to draw each label."""
+
     collections: list[Collection] = Field([Collection()], min_length=1)
     rooms: str | None = None
     microphones: str | None = None
     synthetic_noises: int = Field(200, ge=1)
     restless_noises: int = Field(0, ge=0)  # synthetic too, with faint bumps and rumble
     synthetic_music: int = Field(0, ge=0)
+    synthetic: dict[str, Synthetic] = {}  # by the sound's name, which is its label too
+    # Learned as labels, so that the network tells them from the sounds that they resemble, and
+    # then left out of the finished model.
+    unannounced: list[str] = []
+    # For a label, the others that its clips may hold too. Naming one of those is no mistake.
+    may_hold: dict[str, list[str]] = {}
     label_weights: dict[str, float] = {}  # how often a label is drawn; the others have 1
+
+    @model_validator(mode="after")
+    def _known_sounds(self) -> Self:
+        for name in self.synthetic.keys() - SOUNDS.keys():
+            raise ValueError(f"there is no synthetic '{name}'; {suggestion(name, list(SOUNDS))}")
+        return self
 
 
 class Training(Schema):
+    """How long and how fast to learn, and what the examples are made of."""
+
     epochs: int = Field(6, ge=1)
     final_epochs: int = Field(0, ge=0)  # further epochs, on the validation clips too
     batches_per_epoch: int = Field(100, ge=1)
@@ -45,6 +71,8 @@ class Training(Schema):
     learning_rate: float = Field(5e-3, gt=0)
     weight_decay: float = Field(0.1, ge=0)
     mixtures: float = Field(0.3, ge=0, le=1)  # the share of examples that hold a second sound
+    talk: float = Field(0.0, ge=0, le=1)  # the share with speech or music under the sound
+    bfloat16: bool = False  # twice as fast on a processor that has it, and far slower on others
     scene_strides: int | None = Field(None, ge=1)  # a scene's length, if not k + 1
     label_strides: int | None = Field(None, ge=1)  # how long a label outlasts its sound, likewise
     seed: int = Field(0, ge=0)
@@ -83,6 +111,8 @@ class Events(Schema):
 
 
 class Preset(Schema):
+    """All that decides what a run of training gives."""
+
     version: Literal[1] = 1
     front_end: FrontEnd = FrontEnd()
     network: Architecture
@@ -90,6 +120,7 @@ class Preset(Schema):
     training: Training = Training()
     segments: Segments | None = None
     events: Events = Events()
+    roles: Roles = Roles()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -14,6 +14,7 @@ from ..audio.frontend import Floats
 from ..audio.synthetic import unit_power
 from ..common.errors import MclnnError
 from ..common.files import atomic_write
+from ..common.parallel import workers
 from ..common.text import printable
 
 CACHE_VERSION = 1
@@ -51,8 +52,9 @@ def without_padding(samples: Floats) -> Floats:
 def read_all(jobs: list[Any], files: int, progress: Progress) -> list[Any]:
     """The jobs' results. One that gives text has failed: it is named, counted, and gives None."""
     task = progress.add_task("Reading clips", total=len(jobs))
-    running = Parallel(n_jobs=-1, return_as="generator")(jobs)
-    results = list(progress.track(running, len(jobs), task_id=task))
+    with workers(None, None):
+        running = Parallel(return_as="generator")(jobs)
+        results = list(progress.track(running, len(jobs), task_id=task))
     progress.remove_task(task)
     problems = [result for result in results if isinstance(result, str)]
     for problem in problems:

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .checkpoint import Checkpoint
+from .objective import UNSURE
 
 
 def fit(logits: Tensor, targets: Tensor, output: str) -> dict[str, float]:
@@ -19,7 +20,8 @@ def fit(logits: Tensor, targets: Tensor, output: str) -> dict[str, float]:
         optimiser.zero_grad()
         scaled = logits * log_scale.exp() + shift
         if output == "sigmoid":
-            value = functional.binary_cross_entropy_with_logits(scaled, targets) * logits.shape[1]
+            value = functional.binary_cross_entropy_with_logits(scaled, targets, targets != UNSURE)
+            value = value * logits.shape[1]
         else:
             value = functional.cross_entropy(scaled, targets / targets.sum(1, keepdim=True))
         value = value + 0.01 * (log_scale**2 + shift**2)  # a few easy clips must not run away

@@ -1,22 +1,25 @@
 """A trained network on the disk. Loading one never runs code."""
 
-from dataclasses import dataclass, field
+import copy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..common.errors import MclnnError
-from ..common.files import atomic_write
+from ..common.files import CHECKPOINT, atomic_write
 from ..common.schema import parse
 from ..network.network import Network
 from ..presets.preset import Preset
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2  # a version 1 preset lacks some keys, which take their defaults
 
 
 @dataclass
 class Checkpoint:
+    """A network, with the preset that shaped it and the names of its outputs."""
+
     preset: Preset
     labels: list[str]
     network: Network
@@ -27,6 +30,19 @@ class Checkpoint:
     def untrained(cls, preset: Preset, labels: list[str]) -> "Checkpoint":
         return cls(preset, labels, Network(preset.network, preset.front_end.mels, len(labels)))
 
+    def without(self, unwanted: list[str]) -> "Checkpoint":
+        """A copy with no output for those labels. Their known sounds count as the last label's."""
+        labels = [label for label in self.labels if label not in unwanted]
+        rows = [self.labels.index(label) for label in labels]
+        network = copy.deepcopy(self.network)
+        output = network.output
+        output.weight, output.bias = (torch.nn.Parameter(one[rows]) for one in output.parameters())
+        output.out_features = len(labels)
+        renumbered = torch.full([len(self.labels)], len(labels) - 1)
+        renumbered[rows] = torch.arange(len(labels))
+        known = self.known and self.known | {"labels": renumbered[self.known["labels"]]}
+        return replace(self, labels=labels, network=network, known=known)
+
     def save(self, path: Path) -> None:
         content = {
             "version": CHECKPOINT_VERSION,
@@ -36,7 +52,7 @@ class Checkpoint:
             "known": self.known,
             "training": self.training,
         }
-        with atomic_write(path) as file:
+        with atomic_write(path, CHECKPOINT) as file:
             torch.save(content, file)
 
     @classmethod

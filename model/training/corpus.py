@@ -1,6 +1,5 @@
 """Turns a data folder into cached mel power: each clip at several speeds and in several rooms."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -16,7 +15,7 @@ from ..audio.frontend import Floats, FrontEnd, mel_frames, mel_power
 from ..common.errors import MclnnError, UsageError
 from ..data.datasets import Clip, audio_files, split_of
 from ..network.architecture import BACKGROUND
-from ..presets.preset import Collection, Preset
+from ..presets.preset import Collection, Data, Preset
 from .cache import cache_file, key, read_all, sound_of, store_roots, without_padding
 
 PIECE_SECONDS = 5
@@ -51,6 +50,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class Corpus:
+    """All the pieces that a run draws its examples from."""
+
     pieces: list[Piece]
     microphones: Floats  # power gains [microphones, mels]
 
@@ -89,15 +90,30 @@ def build_corpus(
     # Validation rooms and microphones stay unheard, so that they can judge the model.
     rooms = _training_files(folder / data.rooms) if data.rooms else ()
     microphones = _training_files(folder / data.microphones) if data.microphones else ()
-    made_up = [("music", synthetic.music, seed) for seed in range(data.synthetic_music)]
-    made_up += [(BACKGROUND, synthetic.steady_noise, n) for n in range(data.synthetic_noises)]
-    made_up += [(BACKGROUND, synthetic.restless_noise, n) for n in range(data.restless_noises)]
     jobs = [delayed(_clip_pieces)(*one, front_end, rooms, cache_folder) for one in clips]
-    jobs += [delayed(_made_up_piece)(*one, front_end, rooms, cache_folder) for one in made_up]
+    jobs += [
+        delayed(_made_up_piece)(*one, front_end, rooms, cache_folder) for one in _made_up(data)
+    ]
     pieces = [piece for found in read_all(jobs, len(clips), progress) for piece in found or ()]
     gains = [_response(read_audio(path, front_end.rate), front_end) for path in microphones]
     flat = np.ones(front_end.mels, np.float32)
     return Corpus(pieces, np.stack([flat, *gains]))
+
+
+def _made_up(data: Data) -> list[tuple[str, synthetic.Maker, int, int, float]]:
+    """For each synthetic clip: its label, maker, seed, number of variants and weight."""
+    kinds: list[tuple[str, synthetic.Maker, int, int, float]] = [
+        ("music", synthetic.music, data.synthetic_music, 3, 1.0),
+        (BACKGROUND, synthetic.steady_noise, data.synthetic_noises, 1, 1.0),
+        (BACKGROUND, synthetic.restless_noise, data.restless_noises, 1, 1.0),
+    ]
+    for label, amount in data.synthetic.items():
+        kinds.append((label, synthetic.SOUNDS[label], amount.clips, amount.variants, amount.weight))
+    return [
+        (label, make, seed, variants, weight)
+        for label, make, clips, variants, weight in kinds
+        for seed in range(clips)
+    ]
 
 
 def _training_files(folder: Path) -> tuple[Path, ...]:
@@ -135,16 +151,17 @@ def _clip_pieces(
 
 def _made_up_piece(
     label: str,
-    make: Callable[[np.random.Generator, int, int], Floats],
+    make: synthetic.Maker,
     seed: int,
+    variants: int,
+    weight: float,
     front_end: FrontEnd,
     rooms: tuple[Path, ...],
     cache_folder: Path,
 ) -> list[Piece]:
-    variants = 1 if label == BACKGROUND else 3
     samples = make(np.random.default_rng(seed), PIECE_SECONDS * front_end.rate, front_end.rate)
     file = _cached_variants(samples, variants, front_end, rooms, cache_folder)
-    return [Piece(label, "synthetic", 1.0, file)]
+    return [Piece(label, "synthetic", weight, file)]
 
 
 @cache

@@ -18,6 +18,8 @@ from .segment_run import SegmentRun, clip_logits
 
 
 class Material:
+    """The cached frames of a set of clips, which can be trained on and scored."""
+
     def __init__(
         self,
         clips: list[tuple[Clip, Collection]],

@@ -8,7 +8,8 @@ from ..network.network import Network
 from ..network.sliding import sliding_max
 from .scenes import Batch
 
-BINARY_WEIGHT = 0.5
+BINARY_WEIGHT = 0.6
+UNSURE = 0.5  # the target of a label that may or may not sound; it adds nothing to the loss
 
 
 def with_past(frames: Tensor, before: Tensor, window: int) -> Tensor:
@@ -28,31 +29,42 @@ def masked_in_places(inputs: Tensor) -> Tensor:
     return inputs
 
 
-def predict(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
+def predict(network: Network, batch: Batch, *, bfloat16: bool = False) -> tuple[Tensor, Tensor]:
     """Logits and their targets, both [examples, strides, labels]."""
-    embeddings, targets = embed(network, batch)
+    embeddings, targets = embed(network, batch, bfloat16=bfloat16)
     return network.classify(embeddings), targets
 
 
-def embed(network: Network, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Embeddings [examples, strides, features], and the targets that go with them."""
+def embed(network: Network, batch: Batch, *, bfloat16: bool = False) -> tuple[Tensor, Tensor]:
+    """Embeddings [examples, strides, features], and the targets that go with them.
+
+    A target is 1 for a label that has sounded, 0 for one that has not, or `UNSURE`.
+    """
     device, architecture = network.device, network.architecture
-    mel, heard, before = (
-        torch.as_tensor(array, device=device) for array in (batch.mel, batch.heard, batch.before)
+    mel, heard, unsure, before, announced = (
+        torch.as_tensor(array, device=device)
+        for array in (batch.mel, batch.heard, batch.unsure, batch.before, batch.announced)
     )
     inputs = network.normalise(mel)[:, architecture.context_frames :]
-    hidden = network.hidden(masked_in_places(inputs) if network.training else inputs)
+    with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+        hidden = network.hidden(masked_in_places(inputs) if network.training else inputs)
     targets = sliding_max(with_past(heard, before, batch.label_strides), batch.label_strides)
-    targets[..., -1] = (targets.sum(2) == 0).float()  # the last label is the background
-    return network.embed(with_past(hidden, before, architecture.pooled_frames)), targets
+    targets = torch.maximum(targets, UNSURE * unsure[:, None])
+    targets[..., -1] = 1 - (targets * announced).amax(2)  # the last label is the background
+    return network.embed(with_past(hidden.float(), before, architecture.pooled_frames)), targets
 
 
 def loss(logits: Tensor, targets: Tensor, output: str) -> Tensor:
-    shares = targets / targets.sum(2, keepdim=True)
+    sounded, sure = targets == 1, targets != UNSURE
     if output == "softmax":
+        shares = sounded / sounded.sum(2, keepdim=True).clamp(min=1)
         return -(shares * logits.log_softmax(2)).sum(2).mean()
-    # The binary term makes each score stand alone. The softmax term, among the sounds only,
-    # teaches their ranking faster, and keeps it where the model cannot tell them from noise.
-    binary = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(2)
-    ranking = -(shares[..., :-1] * logits[..., :-1].log_softmax(2)).sum(2)
-    return (BINARY_WEIGHT * binary + ranking).mean()
+    # The binary term makes each score stand alone.
+    binary = functional.binary_cross_entropy_with_logits(logits, targets, sure, reduction="none")
+    # The ranking term wants each sound that is there above all that are not. It teaches faster,
+    # and keeps the order right where the model cannot tell the sounds from noise. Sounds that are
+    # there together do not compete in it, so a sound loses nothing by being heard through speech.
+    sounds = logits[..., :-1]
+    absent = sounds.masked_fill(targets[..., :-1] > 0, -1e4).logsumexp(2, keepdim=True)
+    ranking = functional.softplus(absent - sounds) * sounded[..., :-1]
+    return (BINARY_WEIGHT * binary.sum(2) + ranking.sum(2)).mean()

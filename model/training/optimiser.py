@@ -16,12 +16,12 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = a * matrix + (b * gram + c * gram @ gram) @ matrix
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
     return matrix
 
 
 class Muon(torch.optim.Optimizer):
-    """torch.optim.Muon takes only matrices, and computes in bfloat16, which many CPUs emulate."""
+    """torch.optim.Muon takes only matrices, and always uses bfloat16, which many CPUs emulate."""
 
     MOMENTUM = 0.95
 

@@ -27,7 +27,7 @@ from .scenes import Scenes
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 VALID_BATCHES = 60
-KNOWN_SOUNDS = 2_400  # each takes a byte a feature in the exported file
+KNOWN_SOUNDS = 2_000  # each takes a byte a feature in the exported file
 REPORTS = 8  # how often a run reports its validation accuracy
 
 
@@ -52,6 +52,8 @@ def clip_accuracy(network: Network, pieces: list[Piece], labels: list[str]) -> f
 
 
 class Run:
+    """One run of training, which a folder holds so that it can be resumed."""
+
     def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.folder, self.preset, self.corpus, self.progress = folder, preset, corpus, progress
         preset.events.check(corpus.labels)
@@ -86,6 +88,7 @@ class Run:
     def _finish(self, pieces: list[Piece], path: Path) -> None:
         finished = calibration.calibrated(self.checkpoint, **self.state["calibration"])
         finished.known = self._known_sounds(pieces)
+        finished = finished.without(self.preset.data.unannounced)
         finished.training = {key: self.state[key] for key in ("history", "epoch")}
         finished.save(path)
 
@@ -94,12 +97,15 @@ class Run:
         random, settings = np.random.default_rng(0), self.preset.training
         scenes = Scenes(self.corpus, pieces, self.preset, random)
         embeddings, labels = [], []
+        # A moment that holds a sound through talk is known as that sound.
+        backdrop = np.isin(self.corpus.labels, self.preset.roles.backdrop)
+        precedence = torch.as_tensor(1 + scenes.announced * (2 - backdrop)).to(self.network.device)
         for _ in range(min(KNOWN_SOUNDS // settings.batch_size + 1, settings.batches_per_epoch)):
             with torch.no_grad():
                 every, targets = embed(self.network.eval(), scenes.batch(settings.batch_size))
             moments = range(len(every)), random.integers(every.shape[1], size=len(every))
             embeddings.append(every[moments])
-            labels.append(targets[moments].argmax(1))
+            labels.append(((targets[moments] == 1) * precedence).argmax(1))
         return {
             "embeddings": torch.cat(embeddings)[:KNOWN_SOUNDS].cpu(),
             "labels": torch.cat(labels)[:KNOWN_SOUNDS].cpu(),
@@ -134,7 +140,9 @@ class Run:
 
     def _step(self, scenes: Scenes, learning_rate: float) -> float:
         batch = scenes.batch(self.preset.training.batch_size)
-        error = loss(*predict(self.network.train(), batch), self.preset.network.output)
+        bfloat16 = self.preset.training.bfloat16
+        predicted = predict(self.network.train(), batch, bfloat16=bfloat16)
+        error = loss(*predicted, self.preset.network.output)
         if not error.isfinite():
             raise MclnnError("training diverged; lower learning_rate in the preset")
         self.network.zero_grad()
@@ -142,7 +150,8 @@ class Run:
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = learning_rate
-            optimiser.step()
+            with torch.autocast(self.network.device.type, torch.bfloat16, enabled=bfloat16):
+                optimiser.step()
         return error.item()
 
     def _calibration(self) -> dict[str, float]:

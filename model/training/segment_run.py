@@ -10,12 +10,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
 from rich.progress import Progress
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.swa_utils import AveragedModel
 
 from ..common.errors import MclnnError, UsageError
 from ..network.network import Network
@@ -52,6 +54,8 @@ def segment_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 class SegmentRun:
+    """One run of the paper's training, which a folder holds so that it can be resumed."""
+
     def __init__(
         self,
         folder: Path,
@@ -77,8 +81,10 @@ class SegmentRun:
         )
         if not self.state["epoch"]:
             self.optimiser.start()
-        # What is validated and kept: with `averaging`, a running mean of the weights.
-        self.kept = copy.deepcopy(self.network) if self.segments.averaging else self.network
+        self.average = AveragedModel(self.network, avg_fn=self._averaged, use_buffers=True)
+        self.average.n_averaged.fill_(self.state["epoch"])
+        # This is what is validated and kept. With no `averaging`, it equals the latest weights.
+        self.kept = cast(Network, self.average.module)
         if self.state["epoch"]:
             self.optimiser.adam.load_state_dict(self.state["optimiser"])
             self.kept.load_state_dict(self.state["kept"])
@@ -153,17 +159,13 @@ class SegmentRun:
             loss.backward()
             self.optimiser.step()
             losses.append(loss.item())
-        self._average()
+        self.average.update_parameters(self.network)
         return float(np.mean(losses))
 
-    def _average(self) -> None:
-        share = max(1 - self.segments.averaging, 1 / (self.state["epoch"] + 1))
-        pairs = zip(
-            self.kept.state_dict().values(), self.network.state_dict().values(), strict=True
-        )
-        for mean, latest in pairs:
-            if mean.is_floating_point():
-                mean.lerp_(latest, share)
+    def _averaged(self, mean: Tensor, latest: Tensor, epochs: Tensor | int) -> Tensor:
+        """The plain mean over the first epochs, and later one in which old epochs fade."""
+        share = max(1 - self.segments.averaging, 1 / (int(epochs) + 1))
+        return mean.lerp(latest, share) if mean.is_floating_point() else latest
 
     def _validation(self) -> dict[str, float]:
         logits = torch.stack(list(clip_logits(self.kept, self.valid, self.segments.stride)))
