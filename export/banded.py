@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 
 from .graph import END, Builder
 
-Mask = NDArray[np.bool_]
+Mask = NDArray[np.bool_]  # [features, nodes]
+Nodes = NDArray[np.intp]  # their indices
 
-# What one more product costs to set up, in multiply-adds, and the nodes computed side by side.
-PRODUCT_OVERHEAD = 20_000
-VECTOR_NODES = 16
+PRODUCT_OVERHEAD = 20_000  # what one more product costs to start, in multiply-adds
+VECTOR_NODES = 16  # a product computes this many nodes at once, even if fewer are wanted
 FEW_TAPS = 5  # a window of more frames is gathered faster than it is sliced
 
 
-def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
+def node_groups(mask: Mask, window_frames: int) -> list[Nodes]:
     """The cheapest split of the nodes, taken in the order of where their bands begin."""
     begins = mask & ~np.roll(mask, 1, axis=0)  # a band may wrap round the last feature
     order = np.lexsort((mask.sum(axis=0), begins.argmax(axis=0)))
@@ -32,7 +32,7 @@ def node_groups(mask: Mask, window_frames: int) -> list[NDArray[np.intp]]:
 
 
 def windows_of(builder: Builder, frames: str, size: int, stride: int) -> str:
-    """[sources, strides, size, features]"""
+    """Every `stride`th window of `size` frames, as [sources, strides, size, features]."""
     op = builder.op
     if size <= FEW_TAPS:
         rows = op("Unsqueeze", frames, [2])
@@ -44,8 +44,14 @@ def windows_of(builder: Builder, frames: str, size: int, stride: int) -> str:
     return op("Gather", frames, op("Add", firsts, np.arange(size)), axis=1)
 
 
-def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, stride: int) -> str:
-    """Eq. 4's sum: [sources, frames, features] in, [sources, strides, nodes] out."""
+def masked_sum(
+    builder: Builder, frames: str, weights: np.ndarray, mask: Mask, stride: int
+) -> tuple[str, Nodes]:
+    """Eq. 4's sum: [sources, frames, features] in, [sources, strides, nodes] out.
+
+    `weights` is [window, features, nodes]. The nodes come out group by group, in the order that is
+    returned, because putting them back would cost half as much as the products.
+    """
     size = len(weights)
     windows = windows_of(builder, frames, size, stride)
     groups = node_groups(mask, size)
@@ -57,6 +63,4 @@ def masked_sum(builder: Builder, frames: str, weights: np.ndarray, mask: Mask, s
         band = builder.concat([builder.slice(windows, 3, low, high) for low, high in runs], 3)
         matrix = weights[:, seen][:, :, nodes].reshape(-1, len(nodes))
         products.append(builder.op("MatMul", builder.op("Reshape", band, [0, 0, -1]), matrix))
-    return builder.op(
-        "Gather", builder.concat(products, 2), np.argsort(np.concatenate(groups)), axis=2
-    )
+    return builder.concat(products, 2), np.concatenate(groups)

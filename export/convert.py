@@ -1,4 +1,11 @@
-"""Writes a network out as a streaming graph. Every state's size is derived from its layer."""
+"""Writes a network out as a streaming graph. Every state's size is derived from its layer.
+
+A live step pays more for starting each operator than for its arithmetic. So whatever is linear is
+folded into weights, and features stay in the order in which a masked layer gives them.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +16,7 @@ from ..model.network import network as net
 from ..model.network import normalisation as norm
 from ..model.network.architecture import Architecture
 from ..model.training.checkpoint import Checkpoint
-from .banded import masked_sum, windows_of
+from .banded import Nodes, masked_sum, windows_of
 from .graph import Builder, empty_model, float_value, model_from
 from .lessons import Embeddings, Memory, store
 from .modelfile import NEXT, Description, Model
@@ -28,9 +35,9 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     proto = empty_model()
     builder = Builder(proto.graph)
     with torch.no_grad():
-        image = _normalised(builder, architecture, front_end.mels)
-        hidden = _layers(builder, image, network)
-        _head(builder, hidden, network)
+        logs = _logarithms(builder, architecture, front_end.mels)
+        hidden, order = _layers(builder, logs, network)
+        order = _head(builder, hidden, order, network)
     states = builder.states.items()
     proto.graph.input.append(float_value("mel", ["sources", "frames", front_end.mels]))
     proto.graph.input.extend(float_value(state, ["sources", *shape]) for state, shape in states)
@@ -42,7 +49,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
         ]
     )
     if known := checkpoint.known:
-        embeddings = Embeddings.pack(_array(known["embeddings"]), _array(known["labels"]))
+        embeddings = Embeddings.pack(_array(known["embeddings"])[:, order], _array(known["labels"]))
         store(proto, Memory(embeddings, {}))
     description = Description(
         labels=checkpoint.labels,
@@ -60,24 +67,30 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().cpu().numpy()
 
 
-def _normalised(builder: Builder, architecture: Architecture, mels: int) -> str:
-    """`Network.normalise`, as [sources, inputs, frames, mels]."""
-    op = builder.op
-    power = op("Relu", op("Sub", op("Unsqueeze", "mel", [1]), norm.ROUNDING_POWER))
-    root = op("Sqrt", op("Sqrt", power))
-    level = op("Sqrt", op("Sqrt", op("ReduceSum", power, [3])))
-    levels = builder.after_past(level, "levels", [1, architecture.peak_frames - 1, 1], 2)
-    peak = op(
-        "Max", op("MaxPool", levels, kernel_shape=[architecture.peak_frames, 1]), norm.MIN_PEAK
-    )
-    relative = op("Log", op("Add", op("Div", root, peak), norm.FLOOR))
-    inputs = [op("Add", relative, norm.LEVEL_OFFSET)]
+def _logarithms(builder: Builder, architecture: Architecture, mels: int) -> str:
+    """`Network.normalise` up to its last, linear step, as [sources, inputs, frames, mels].
+
+    The inputs are each band's level, and its recent mean. Both are taken against the peak, and
+    both have `LEVEL_OFFSET` added. `_input_mix` makes the network's inputs of them.
+    """
+    op, gain = builder.op, math.exp(norm.LEVEL_OFFSET)  # log(x) + offset is log(x * gain)
+    rounding = norm.ROUNDING_POWER
+    power = op("Shrink", op("Unsqueeze", "mel", [1]), lambd=rounding, bias=rounding)
+    totals = op("MatMul", power, np.full((mels, 1), gain**-4))
+    totals = builder.after_past(totals, "levels", [1, architecture.peak_frames - 1, 1], 2)
+    peak = op("MaxPool", totals, kernel_shape=[architecture.peak_frames, 1])
+    scale = op("Pow", op("Max", peak, (norm.MIN_PEAK / gain) ** 4), -0.25)
+    inputs = [op("Sqrt", op("Sqrt", power))]
     if architecture.deltas:
-        roots = builder.after_past(root, "bands", [1, architecture.mean_frames - 1, mels], 2)
-        mean = op("AveragePool", roots, kernel_shape=[architecture.mean_frames, 1])
-        usual = op("Log", op("Add", op("Div", mean, peak), norm.FLOOR))
-        inputs.append(op("Mul", op("Sub", relative, usual), norm.CONTRAST_SCALE))
-    return builder.concat(inputs, 1)
+        roots = builder.after_past(inputs[0], "bands", [1, architecture.mean_frames - 1, mels], 2)
+        inputs.append(op("AveragePool", roots, kernel_shape=[architecture.mean_frames, 1]))
+    return op("Log", op("Add", op("Mul", builder.concat(inputs, 1), scale), norm.FLOOR * gain))
+
+
+def _input_mix(architecture: Architecture) -> np.ndarray:
+    """[inputs, logarithms]: the level is the first, and the contrast is their scaled difference."""
+    size = architecture.inputs_per_band
+    return np.array([[1, 0], [norm.CONTRAST_SCALE, -norm.CONTRAST_SCALE]])[:size, :size]
 
 
 def _folded(block: net.Block) -> tuple[np.ndarray, np.ndarray]:
@@ -89,65 +102,94 @@ def _folded(block: net.Block) -> tuple[np.ndarray, np.ndarray]:
     return _array(gain), _array(batch.bias - batch.running_mean * gain)
 
 
-def _activated(builder: Builder, value: str, activation: nn.Module, *shape: int) -> str:
+def _activated(builder: Builder, value: str, activation: nn.Module, index: Any = ...) -> str:
+    """`index` lays PReLU's slopes out as the nodes lie in `value`."""
     if isinstance(activation, nn.PReLU):
-        return builder.op("PRelu", value, _array(activation.weight).reshape(-1, *shape))
+        return builder.op("PRelu", value, _array(activation.weight)[index])
     return builder.op("Relu", value)
 
 
-def _layers(builder: Builder, value: str, network: net.Network) -> str:
-    """The conditional layers; the result is [sources, strides, features].
+def _in_own_order(builder: Builder, value: str, order: Nodes) -> str:
+    """Puts the features of [sources, frames, features] back in the network's order."""
+    if (order == np.arange(len(order))).all():
+        return value
+    return builder.op("Gather", value, np.argsort(order), axis=2)
+
+
+def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, Nodes]:
+    """The conditional layers, as [sources, strides, features], and the order of those features.
 
     Shared layers work on an image [sources, channels, frames, bands], the others on vectors.
     """
-    op = builder.op
+    op, architecture = builder.op, network.architecture
 
-    def as_vectors(image: str, order: tuple[int, ...] = (0, 2, 3, 1)) -> str:
-        return op("Reshape", op("Transpose", image, perm=order), [0, 0, -1])
+    def as_vectors(image: str, axes: tuple[int, ...] = (0, 2, 3, 1)) -> str:
+        return op("Reshape", op("Transpose", image, perm=axes), [0, 0, -1])
 
-    is_image = network.architecture.layers[0].mask == "bands"
+    mix: np.ndarray | None = _input_mix(architecture)
+    if network.z_score or not architecture.layers[0].shared:  # no convolution to fold it into
+        value, mix = op("Conv", value, _input_mix(architecture)[..., None, None]), None
+    is_image = architecture.layers[0].mask == "bands"
     if not is_image:
         value = as_vectors(value, (0, 2, 1, 3))
     if z_score := network.z_score:
         value, is_image = as_vectors(value) if is_image else value, False
         value = op("Div", op("Sub", value, _array(z_score.mean)), _array(z_score.spread))
+    order = np.arange(0)
     for number, block in enumerate(network.blocks, 1):
         assert isinstance(block, net.Block)
-        layer, spec, state = block.layer, block.layer.spec, f"layer{number}"
-        gain, bias = _folded(block)
-        if spec.shared:
+        layer, state = block.layer, f"layer{number}"
+        value = _in_own_order(builder, value, order)
+        if layer.spec.shared:
             if not is_image:
                 split = op("Reshape", value, [0, 0, layer.bands, layer.channels])
                 value = op("Transpose", split, perm=[0, 3, 1, 2])
-            weights = _array(layer.weight) * gain[:, None, None, None]
-            if spec.residual:  # a residual link is one more weight, on the newest frame
-                weights[:, :, -1, spec.bandwidth // 2] += np.eye(spec.nodes)
-            frames = builder.after_past(
-                value, state, [layer.channels, spec.past_frames, layer.bands], 2
-            )
-            strides = [spec.stride, spec.bandwidth - spec.overlap]
-            pads = [0, spec.bandwidth // 2] * 2
-            summed = op("Conv", frames, weights, bias, strides=strides, pads=pads)
-            value = _activated(builder, summed, block.activation, 1, 1)
+            value = _shared_layer(builder, value, block, state, mix if number == 1 else None)
+            order = np.arange(layer.out_bands * layer.spec.nodes)
         else:
             value = as_vectors(value) if is_image else value
-            frames = builder.after_past(value, state, [spec.past_frames, layer.features], 1)
-            weights, mask = _array(layer.masked_weights()) * gain, _array(layer.mask)
-            summed = masked_sum(builder, frames, weights, mask, spec.stride)
-            summed = op("Add", summed, bias)
-            summed = op("Add", summed, value) if spec.residual else summed
-            value = _activated(builder, summed, block.activation)
-        is_image = spec.shared
-    return as_vectors(value) if is_image else value
+            value, order = _masked_layer(builder, value, block, state)
+        is_image = layer.spec.shared
+    return as_vectors(value) if is_image else value, order
 
 
-def _linear(builder: Builder, value: str, layer: nn.Linear) -> str:
-    return builder.op(
-        "Add", builder.op("MatMul", value, _array(layer.weight).T), _array(layer.bias)
-    )
+def _shared_layer(
+    builder: Builder, image: str, block: net.Block, state: str, mix: np.ndarray | None
+) -> str:
+    """One convolution. With a `mix`, the layer's real input is `mix` times the image's channels."""
+    layer, spec = block.layer, block.layer.spec
+    gain, bias = _folded(block)
+    weights = _array(layer.weight) * gain[:, None, None, None]
+    if spec.residual:  # a residual link is one more weight, on the newest frame
+        weights[:, :, -1, spec.bandwidth // 2] += np.eye(spec.nodes)
+    if mix is not None:
+        weights = np.einsum("nitb,ij->njtb", weights, mix)
+    frames = builder.after_past(image, state, [layer.channels, spec.past_frames, layer.bands], 2)
+    strides, pads = [spec.stride, spec.bandwidth - spec.overlap], [0, spec.bandwidth // 2] * 2
+    summed = builder.op("Conv", frames, weights, bias, strides=strides, pads=pads)
+    return _activated(builder, summed, block.activation, np.s_[:, None, None])
 
 
-def _head(builder: Builder, hidden: str, network: net.Network) -> None:
+def _masked_layer(builder: Builder, value: str, block: net.Block, state: str) -> tuple[str, Nodes]:
+    layer, spec = block.layer, block.layer.spec
+    gain, bias = _folded(block)
+    frames = builder.after_past(value, state, [spec.past_frames, layer.features], 1)
+    weights, mask = _array(layer.masked_weights()) * gain, _array(layer.mask)
+    summed, order = masked_sum(builder, frames, weights, mask, spec.stride)
+    if spec.residual:
+        summed = builder.op("Add", _in_own_order(builder, summed, order), value)
+        order = np.arange(len(order))
+    summed = builder.op("Add", summed, bias[order])
+    return _activated(builder, summed, block.activation, order), order
+
+
+def _linear(builder: Builder, value: str, order: Nodes, layer: nn.Linear) -> str:
+    product = builder.op("MatMul", value, _array(layer.weight).T[order])
+    return builder.op("Add", product, _array(layer.bias))
+
+
+def _head(builder: Builder, hidden: str, order: Nodes, network: net.Network) -> Nodes:
+    """Pooling, the dense layers and the scores. Gives the order of the embedding's features."""
     op, architecture = builder.op, network.architecture
     frames = builder.after_past(hidden, "pool", [architecture.extra_frames, network.features], 1)
     image = op("Unsqueeze", frames, [1])
@@ -159,10 +201,14 @@ def _head(builder: Builder, hidden: str, network: net.Network) -> None:
         for kind in architecture.pooling
     ]
     value = op("Squeeze", builder.concat(pooled, 3), [1])
+    copies = sum(size if kind == "flatten" else 1 for kind in architecture.pooling)
+    order = (np.arange(copies)[:, None] * len(order) + order).ravel()
     for module in network.dense:
         if isinstance(module, nn.Linear):
-            value = _linear(builder, value, module)
+            value, order = _linear(builder, value, order, module), np.arange(module.out_features)
         else:
             value = _activated(builder, value, module)
-    logits = _linear(builder, op("Identity", value, name="embedding"), network.output)
+    builder.graph.node[-1].output[0] = "embedding"
+    logits = _linear(builder, "embedding", order, network.output)
     op(architecture.output.capitalize(), logits, name="scores")
+    return order

@@ -37,6 +37,7 @@ class Builder:
         return name
 
     def op(self, kind: str, *inputs: Operand, name: str = "", **attributes: Any) -> str:
+        """Adds one operator, and gives its output's name. Inputs that are no names are stored."""
         name = name or f"{self.prefix}{kind.lower()}{len(self.graph.node)}"
         operands = [self.constant(value) for value in inputs]
         self.graph.node.append(helper.make_node(kind, operands, [name], name, **attributes))
@@ -51,7 +52,10 @@ class Builder:
         return self.op("Concat", *values, axis=axis) if len(values) > 1 else values[0]
 
     def after_past(self, frames: str, state: str, shape: list[int], axis: int) -> str:
-        """`frames` behind the earlier ones in `state`, which has `shape` for each source."""
+        """`frames` behind the earlier ones in `state`, which has `shape` for each source.
+
+        This is the only reader of a state, which lets an engine write the next one over it.
+        """
         count = shape[axis - 1]
         if count == 0:
             return frames

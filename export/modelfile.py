@@ -5,6 +5,7 @@ Reading one takes ONNX Runtime alone: importing `onnx` would double the listener
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
@@ -60,17 +61,19 @@ class Description(Schema):
 
 @dataclass(frozen=True)
 class Model:
+    """A model file, loaded and ready to run."""
+
     name: str
     description: Description
     content: bytes = field(repr=False)  # of the file
     session: ort.InferenceSession  # on the CPU; it holds no state, so engines can share it
 
-    @property
+    @cached_property
     def state_shapes(self) -> dict[str, tuple[int, ...]]:
         """Each state's shape for one source."""
         return {value.name: tuple(value.shape[1:]) for value in self.session.get_inputs()[1:]}
 
-    @property
+    @cached_property
     def embedding_size(self) -> int:
         return self.session.get_outputs()[1].shape[-1]
 

@@ -23,6 +23,8 @@ def open_session(content: bytes, device: str = "cpu") -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.log_severity_level = FATAL_ONLY
     options.intra_op_num_threads = 1  # idle workers would spin
+    # In the file's order, each state is saved while it is still in the cache.
+    options.execution_order = ort.ExecutionOrder.PRIORITY_BASED
     # A model is one file, and may not pull other files in as its weights.
     options.add_session_config_entry(EXTERNAL_FOLDER, os.devnull)
     if device == "cuda":

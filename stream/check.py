@@ -12,7 +12,8 @@ from ..model.common.text import printable
 from .engines.models import AnyModel
 from .engines.providers import Provider, cuda_engine
 from .sources.capture import BLOCK_SECONDS
-from .sources.microphone import Microphone, choose_device, list_devices
+from .sources.devices import choose_device, list_devices
+from .sources.microphone import Microphone
 from .station import CLIPPING
 
 LISTEN_SECONDS = 1.5

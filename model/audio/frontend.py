@@ -16,6 +16,8 @@ KNEE_HZ, KNEE_MEL, LOG_STEP = 1000.0, 15.0, np.log(6.4) / 27
 
 
 class FrontEnd(Schema):
+    """How samples become mel frames. A model file carries the one that it was trained with."""
+
     rate: int = Field(16_000, ge=4_000, le=96_000)
     window_samples: int = Field(800, ge=16, le=16_384)
     hop_samples: int = Field(400, ge=16)
@@ -67,16 +69,18 @@ def mel_frames(samples: Floats, front_end: FrontEnd) -> Floats:
     A DC offset does not reach the bands: under a Hann window it fills only the first two bins,
     which lie below the default `low_hz`.
     """
+    # This runs ten times a second with cold caches, where each NumPy call costs more than its
+    # arithmetic. So it makes few calls, and builds its view of the windows directly.
     window, filters = window_and_filters(front_end)
-    count = max(0, (samples.shape[-1] - front_end.overlap_samples) // front_end.hop_samples)
+    size, hop = front_end.window_samples, front_end.hop_samples
     samples = np.ascontiguousarray(samples)
-    *outer, step = samples.strides
-    shape = (*samples.shape[:-1], count, len(window))
-    strides = (*outer, step * front_end.hop_samples, step)
-    windows = np.ndarray(shape, samples.dtype, samples, 0, strides)
-    spectrum = np.fft.rfft(windows * window, norm="forward")  # the default norm is a slower path
-    power = np.square(spectrum.real) + np.square(spectrum.imag)
-    return (power.reshape(-1, len(filters)) @ filters).reshape(*power.shape[:-1], front_end.mels)
+    frames = (*samples.shape[:-1], max(0, (samples.shape[-1] - size) // hop + 1))
+    strides = (*samples.strides[:-1], samples.itemsize * hop, samples.itemsize)
+    windowed = np.ndarray((*frames, size), samples.dtype, samples, 0, strides) * window
+    spectrum = np.fft.rfft(windowed, norm="forward")  # the default norm is a slower path
+    power = np.abs(spectrum).reshape(-1, len(filters))
+    power *= power
+    return power.dot(filters).reshape(*frames, front_end.mels)
 
 
 def mel_power(samples: Floats, front_end: FrontEnd) -> Floats:

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from mclnn.export.fixed import fixed_graph
 from mclnn.export.graph import proto_of
+from mclnn.export.lessons import recall
 from mclnn.export.modelfile import load_model
 from mclnn.export.runtime import ort
 from mclnn.model.audio.frontend import mel_power
 from mclnn.model.audio.synthetic import trial_signal
 from mclnn.model.common.errors import MclnnError
-from mclnn.model.presets.preset import Events
+from mclnn.model.presets.preset import Events, Preset
 from mclnn.stream.engines.engine import HostEngine
 from tests.model.networks import PRESETS, torch, untrained
 from tests.rigs.commands import refused, run
@@ -24,7 +25,18 @@ from tests.rigs.cost import multiply_adds
 CUDA_OPERATORS = {
     *("Add", "AveragePool", "Cast", "Concat", "Conv", "Div", "Gather", "Identity", "Log"),
     *("MatMul", "Max", "MaxPool", "Mul", "PRelu", "ReduceSum", "Relu", "Reshape", "Sigmoid"),
-    *("Slice", "Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Gemm"),
+    *(
+        "Pow",
+        "Shrink",
+        "Slice",
+        "Softmax",
+        "Sqrt",
+        "Squeeze",
+        "Sub",
+        "Transpose",
+        "Unsqueeze",
+        "Gemm",
+    ),
 }
 
 
@@ -63,6 +75,40 @@ def test_the_graph_is_valid_and_has_only_operators_that_cuda_has(name):
     options.optimized_model_filepath = "folded.onnx"
     ort.InferenceSession(proto.SerializeToString(), options, ["CPUExecutionProvider"])
     assert {node.op_type for node in onnx.load("folded.onnx").graph.node} <= CUDA_OPERATORS
+
+
+SHARED = {"mask": "bands", "shared": True, "order": 1, "bandwidth": 3, "overlap": 2, "nodes": 2}
+MASKED = {"nodes": 192, "order": 2, "bandwidth": 24, "overlap": -7}
+FOLDINGS = {
+    "a residual link on the first layer": {"layers": [SHARED | {"residual": True}]},
+    "no deltas": {"layers": [SHARED, MASKED], "deltas": False},
+    "slopes, and every pooling": {
+        "layers": [SHARED, MASKED],
+        "activation": "prelu",
+        "pooling": ["max", "flatten", "mean"],
+    },
+    "a residual masked layer": {"layers": [MASKED, MASKED | {"residual": True}]},
+    "a dense layer": {"layers": [SHARED, MASKED], "dense": [16]},
+}
+
+
+@pytest.mark.parametrize("name", FOLDINGS)
+def test_folding_keeps_the_scores_and_the_stored_embeddings_match_the_graphs(name, monkeypatch):
+    from mclnn.export.convert import convert
+
+    monkeypatch.setitem(PRESETS, name, Preset(network=FOLDINGS[name] | {"extra_frames": 2}))
+    checkpoint = untrained(name)
+    network, front_end = checkpoint.network, checkpoint.preset.front_end
+    mel = mel_power(trial_signal(0, 32_000, 16_000), front_end)[None]
+    with torch.no_grad():
+        expected = network.scores(torch.from_numpy(mel))
+        known = network.embed(network.hidden(network.normalise(torch.from_numpy(mel))))[0]
+    checkpoint.known = {"embeddings": known, "labels": torch.zeros(len(known))}
+    model = convert(checkpoint)
+    scores, embedding = HostEngine(model, 1).step([0], mel)
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+    one_code = np.ptp(known.numpy()) / 255
+    np.testing.assert_allclose(recall(model).known.values, embedding[0, 2:], atol=one_code)
 
 
 def test_the_graph_skips_most_of_the_masks_zeros():

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mclnn.export.gpu import NoGpuError
+from mclnn.export.modelfile import load_model
 from mclnn.model.audio.frontend import mel_power
 from mclnn.model.audio.synthetic import trial_signal
 from mclnn.stream.engines.bound_engine import BoundEngine
@@ -79,3 +80,15 @@ def test_long_steps_are_sized_for_the_queued_files_and_not_for_the_live_sources(
     assert lanes(40, 0) == (40, 0, 1)
     assert lanes(2, 3) == (5, 3, 3)
     assert lanes(0, 1_000) == (32, 32, 32)
+
+
+@pytest.mark.parametrize("name", ["default", "esc10"])
+def test_writing_states_in_place_scores_as_a_plain_session_does(name):
+    model = load_model(name)
+    description, engine = model.description, HostEngine(model, 2)
+    length, front_end = 40 * description.stride_samples, description.front_end
+    mel = np.stack([mel_power(trial_signal(n, length, front_end.rate), front_end) for n in (0, 1)])
+    zeros = {state: np.zeros((2, *size), np.float32) for state, size in model.state_shapes.items()}
+    expected = model.session.run(["scores"], {"mel": mel, **zeros})[0]
+    steps = [engine.step([0, 1], frames)[0] for frames in np.split(mel, 40, axis=1)]
+    np.testing.assert_allclose(np.concatenate(steps, axis=1), expected, atol=1e-5)
