@@ -143,6 +143,6 @@ def test_a_failed_export_leaves_the_old_file():
     checkpoint = untrained("mixed")
     checkpoint.network.output.bias.data[0] = float("nan")
     checkpoint.save(Path("best.pt"))
-    Path("my.onnx").write_text("old")
+    Path("my.onnx").write_bytes(old := exported("mixed")[1].content)
     assert "nothing was written" in refused("export", "best.pt", "-o", "my.onnx", status=1)
-    assert Path("my.onnx").read_text() == "old"
+    assert Path("my.onnx").read_bytes() == old
