@@ -54,6 +54,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     description = Description(
         labels=checkpoint.labels,
         thresholds={one: events.thresholds.get(one, events.threshold) for one in checkpoint.labels},
+        roles=checkpoint.preset.roles,
         front_end=front_end,
         output=architecture.output,
         stride_frames=architecture.stride_frames,
