@@ -1,0 +1,1 @@
+"""Teaching a model new sounds, and correcting its mistakes. docs/teaching.md is the guide."""

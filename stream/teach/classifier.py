@@ -16,6 +16,8 @@ STEPS = 80
 
 
 class Fit(NamedTuple):
+    """A softmax layer, and how it does on rows that it did not learn from."""
+
     weights: Floats  # [features, classes]
     bias: Floats
     held_out: Floats  # [rows, classes]: each row's shares, by the fit that left its fold out

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from ...model.audio.decoder import Conditioner, as_float
+from ...model.audio.conditioning import Conditioner, as_float
 from ...model.audio.frontend import Floats, decibels
 from ...model.common.errors import MclnnError
 from ...model.common.text import printable
@@ -35,6 +35,8 @@ def sketch(example: Floats, rate: int) -> str:
 
 
 class Guide:
+    """Leads the user through a recording, on standard error. It gives mono samples at `rate`."""
+
     def __init__(self, microphone: Microphone, rate: int) -> None:
         self._microphone, self._rate = microphone, rate
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -99,10 +101,10 @@ class Guide:
             if waited <= HINT_SECONDS * self._rate < (waited := waited + len(samples)):
                 advice = "come closer" if np.ptp(samples) else Microphone.silence_hint
                 self._say(f"Nothing stands out from the room; {advice}. Ctrl-C gives up.")
-        self._say(f"{number:3}  {sketch(found[0], self._rate)}")
+        self._say(f"{number:3}  {sketch(found[0].samples, self._rate)}")
         if self._clipped >= CLIPPED_SAMPLES:
             log.warning("example %d is clipped; it is used, but a quieter one is better", number)
-        return found[0]
+        return found[0].samples
 
     def _ask_for_redo(self, count: int) -> int | None:
         while sys.stdin and sys.stdin.isatty():

@@ -11,31 +11,36 @@ from ...export.modelfile import Model
 from ...model.audio import synthetic
 from ...model.audio.frontend import Floats, mel_power
 from ..engines.engine import HostEngine
-from .examples import levels_db
+from .examples import loudest_level
 
 VARIANTS = 14  # of each example; fewer where there are many
 MOST_VARIANTS = 140
 MOMENTS = 4  # embeddings kept of each variant
 SPEED_CHANGE = 1.5  # at most; most variants lie near 1
-FIRST_SECONDS, LINGER_SECONDS = 0.3, 1.5  # it is to be known from then on, until this long after
-NOISE_DB = (-70.0, -12.0)
-ROOM_SHARE = 0.6
+FIRST_SECONDS = 0.3  # a sound is to be known from this long after it begins
+LINGER_SECONDS = 1.5  # and until this long after it ends
+NOISE_DB = (-70.0, -12.0)  # the range of the noise's level, against the sound's loudest
+ROOM_SHARE = 0.6  # of the variants have reverberation
 STEP_STRIDES = 64
 
 
 class Rehearsed(NamedTuple):
-    embeddings: Floats
-    tags: np.ndarray
-    scores: Floats  # the built-in ones, at the same moments
+    """The moments that were kept."""
+
+    embeddings: Floats  # [moments, features]
+    tags: np.ndarray  # [moments]: the example's number, or ROOM
+    scores: Floats  # [moments, labels]
 
 
-class Stage:
-    def __init__(self, base: Model) -> None:
-        self._description, self._engine = base.description, HostEngine(base, 1)
-        self.rate = base.description.front_end.rate
+class Player:
+    """Plays audio straight to a model, without the event rule."""
 
-    def hear(self, samples: np.ndarray) -> tuple[Floats, Floats]:
-        """Scores and embeddings [strides, ...] of one stream, from its beginning."""
+    def __init__(self, model: Model) -> None:
+        self._description, self._engine = model.description, HostEngine(model, 1)
+        self.rate = model.description.front_end.rate
+
+    def play(self, samples: np.ndarray) -> tuple[Floats, Floats]:
+        """Scores [strides, labels] and embeddings [strides, features] of one stream."""
         description = self._description
         padded = np.pad(samples, (0, -len(samples) % description.stride_samples))
         size = STEP_STRIDES * description.stride_frames
@@ -47,10 +52,8 @@ class Stage:
         )
         return scores, embeddings
 
-    def rehearse(
-        self, examples: list[Floats], room: Floats | None, *, steady: bool, seed: int
-    ) -> Rehearsed:
-        """Tags are the examples' numbers. `steady` examples are backgrounds, which never end."""
+    def rehearse(self, examples: list[Floats], room: Floats | None, seed: int) -> Rehearsed:
+        """Plays each example as it is, and in variants. `room` is a recording of its noise."""
         random, description = np.random.default_rng(seed), self._description
         variants = max(2, min(VARIANTS, MOST_VARIANTS // len(examples)))
         lead = description.pooled_strides * description.stride_samples
@@ -58,19 +61,19 @@ class Stage:
         for number, example in enumerate(examples):
             for variant in range(variants):
                 sound = self._changed(example, random) if variant else example
-                # A sound may also be there from the start, as in a clip.
+                # One variant in four is there from the very start, as a sound in a clip may be.
                 before = lead if variant % 4 else 0
-                after = 0 if steady else round(LINGER_SECONDS * self.rate)
-                scene = np.pad(sound / _peak(sound, self.rate), (before, after))
-                noise_db = random.uniform(*NOISE_DB) - 8 * steady if variant else NOISE_DB[0]
+                after = round(LINGER_SECONDS * self.rate)
+                scene = np.pad(sound / loudest_level(sound, self.rate), (before, after))
+                noise_db = random.uniform(*NOISE_DB) if variant else NOISE_DB[0]
                 scene += self._noise(room, len(scene), random) * 10 ** (noise_db / 20)
-                scored, heard = self.hear(scene * synthetic.gain(random, -45, -10))
+                scored, heard = self.play(scene * synthetic.gain(random, -45, -10))
                 onset = before // description.stride_samples
                 first = min(onset + FIRST_SECONDS / description.stride_seconds, len(heard) - 1)
                 places = (np.arange(MOMENTS) + random.random(MOMENTS)) / MOMENTS
                 moments = (first + places * (len(heard) - first)).astype(int).tolist()
                 tags += [number] * MOMENTS
-                if onset and not steady:
+                if onset:
                     moments.append(random.integers(onset))
                     tags.append(ROOM)
                 embeddings.append(heard[moments])
@@ -92,7 +95,3 @@ class Stage:
         if room is None or not room.any() or random.random() < 0.5:
             room = synthetic.steady_noise(random, 2 * self.rate, self.rate)
         return np.resize(np.roll(synthetic.unit_power(room), random.integers(len(room))), length)
-
-
-def _peak(samples: Floats, rate: int) -> float:
-    return float(10 ** (levels_db(samples, rate).max() / 20))

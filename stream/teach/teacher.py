@@ -1,125 +1,161 @@
-"""Teaches a model a sound, or makes it forget one. Every change learns all its sounds afresh."""
+"""Turns recordings into a lesson: which parts of them count, and which labels must give way."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
-from ...export.lessons import ROOM, Embeddings, Memory, recall
+from ...export.lessons import ROOM, Embeddings, Lesson, Memory, Note, recall
 from ...export.modelfile import Model
-from ...export.taught import Head, Sound, directions, with_head, without_head
+from ...export.taught import without_head
 from ...model.audio.frontend import Floats
 from ...model.common.errors import UsageError
 from ...model.network.architecture import BACKGROUND
-from .classifier import FOLDS, fit
-from .examples import EXAMPLE_SECONDS, loudest_part
-from .rehearsal import Stage
+from .examples import loudest_part
+from .learning import Learned, learn
+from .rehearsal import LINGER_SECONDS, Player, Rehearsed
 
 MIN_EXAMPLES, MAX_EXAMPLES, MAX_SOUNDS = 3, 50, 30
-BACKGROUND_PIECES = 8  # of each recording
+MAX_FALSE_ALARMS = 200  # recordings taught as `background`
+FALSE_ALARM_PIECES = 8  # of each recording, for each label
+HEARD_MOMENTS = 16  # embeddings kept of a false alarm just as it was recorded
 REPLACED_SCORE = 0.1  # a built-in label that scores this on an example gives way to the sound
-ALIKE_SCORE = 0.5
-FALSE_SHARE = 0.001  # of the other sounds may pass a taught sound's threshold
-THRESHOLDS = (0.5, 0.85)
+
+
+class Recording(NamedTuple):
+    """What the user gives: mono [samples] at the model's rate."""
+
+    samples: Floats
+    origin: str  # a file's name, or an event's id
+    mistaken: tuple[str, ...] = ()  # the labels that it was wrongly announced as
+
+
+class Example(NamedTuple):
+    """The part of a recording that is rehearsed."""
+
+    samples: Floats
+    mistaken: list[str]
+    heard: Floats  # [moments, features]: the embeddings that raised the mistaken label
 
 
 @dataclass(frozen=True)
-class Report:
-    threshold: float
-    left_out: list[float]  # each example's score, by a fit that did not see it
-    alike: list[str]  # the known sounds that it may be mistaken for
+class Taught:
+    """A lesson, the model that has learned it, and what the model made of it before."""
 
-
-def example_count(lesson: Embeddings | None) -> int:
-    return int(lesson.tags.max()) + 1 if lesson else 0
+    lesson: Lesson
+    learned: Learned
+    scores_before: dict[str, Floats]  # for each label, its mean score [examples]
 
 
 class Teacher:
+    """Makes new models from `model`, which itself never changes."""
+
     def __init__(self, model: Model) -> None:
-        self.memory, self.base = recall(model), without_head(model)
-        self._replaces = dict(model.description.taught)
-        self._stage = Stage(self.base)
-        self.rate = self._stage.rate
+        self.model, self.memory, self.base = model, recall(model), without_head(model)
+        self._player = Player(model)
+        self.rate = self._player.rate
+
+    def recordings_of(self, label: str) -> int:
+        """How many the model has been given for `label` so far."""
+        return sum(one.note.recordings for one in self.memory.lessons if one.note.label == label)
 
     def check_room_for(self, label: str, count: int) -> None:
         """Refuses `count` more examples before anyone takes the trouble to record them."""
-        lessons = self.memory.lessons
-        total = count + example_count(lessons.get(label))
-        if label not in lessons and len(lessons) >= MAX_SOUNDS:
-            raise UsageError(f"a model holds at most {MAX_SOUNDS} taught sounds; --remove one")
-        if total > MAX_EXAMPLES:
-            raise UsageError(f"{total} examples of '{label}' is past the limit of {MAX_EXAMPLES}")
-        if total < MIN_EXAMPLES and label != BACKGROUND:
+        total, sounds = count + self.recordings_of(label), {*self.model.description.taught}
+        limit = MAX_FALSE_ALARMS if label == BACKGROUND else MAX_EXAMPLES
+        if len((sounds | {label}) - {BACKGROUND}) > MAX_SOUNDS:
+            raise UsageError(f"a model holds at most {MAX_SOUNDS} taught sounds; remove one")
+        if total > limit:
+            raise UsageError(f"{total} examples of '{label}' is past the limit of {limit}")
+        if label not in (*self.model.description.labels, BACKGROUND) and total < MIN_EXAMPLES:
             raise UsageError(
-                f"a new sound needs at least {MIN_EXAMPLES} examples, each in its own file, "
-                f"and 5 are better; '{label}' has {total}"
+                f"a new sound needs at least {MIN_EXAMPLES} examples, and 5 are better; "
+                f"'{label}' has {total}"
             )
+        if not count:
+            raise UsageError(f"give at least one example of '{label}'")
 
-    def teach(
-        self, label: str, recordings: list[Floats], room: Floats | None = None
-    ) -> tuple[Model, Report]:
+    def teach(self, label: str, recordings: list[Recording], room: Floats | None = None) -> Taught:
+        """Adds one lesson. `room` is a recording of the room without the sound."""
         self.check_room_for(label, len(recordings))
-        steady, earlier = label == BACKGROUND, self.memory.lessons.get(label)
-        first, labels = example_count(earlier), self.base.description.labels
-        examples = [
-            self._most_alarming(one) if steady else [loudest_part(one, self.rate)]
-            for one in recordings
-        ]
-        parts = [part for example in examples for part in example]
-        numbers = np.repeat(first + np.arange(len(examples)), list(map(len, examples)))
-        values, tags, scores = self._stage.rehearse(parts, room, steady=steady, seed=first)
-        by_part = np.array([scores[tags == part].mean(axis=0) for part in range(len(parts))])
-        # The labels that a background raises now and then are the very ones to be rid of.
-        raised = np.percentile(scores, 98, axis=0) if steady else by_part.max(axis=0)
-        replaced = {labels[index] for index in np.flatnonzero(raised >= REPLACED_SCORE)}
-        self._replaces[label] = sorted((replaced | {*self._replaces.get(label, ())}) - {label})
-        tags = np.where(tags == ROOM, ROOM, numbers[tags])
-        if earlier:
-            values, tags = np.concatenate([earlier.values, values]), np.append(earlier.tags, tags)
-        self.memory.lessons[label] = Embeddings.pack(values, tags)
-        model, reports = self._learn()
-        alike = [labels[index] for index in np.flatnonzero(by_part.mean(axis=0) >= ALIKE_SCORE)]
-        alike = [one for one in alike if one not in (label, BACKGROUND)] + reports[label].alike
-        return model, Report(
-            model.description.thresholds.get(label, 0), reports[label].left_out, alike
+        most = FALSE_ALARM_PIECES if label == BACKGROUND else 1
+        examples = [example for one in recordings for example in self._examples(one, most)]
+        sounds = [example.samples for example in examples]
+        rehearsed = self._player.rehearse(sounds, room, seed=self.recordings_of(label))
+        by_example = [rehearsed.scores[rehearsed.tags == n].mean(0) for n in range(len(examples))]
+        scores = dict(zip(self.model.description.labels, np.array(by_example).T, strict=True))
+        note = Note(
+            id=secrets.token_hex(3),
+            label=label,
+            made=datetime.now(UTC).isoformat(timespec="seconds"),
+            origins=list(dict.fromkeys(one.origin for one in recordings)),
+            recordings=len(recordings),
+            replaces=[] if label == BACKGROUND else self._replaced(label, rehearsed, scores),
+            mistaken=[example.mistaken for example in examples],
         )
+        heard = [example.heard for example in examples]
+        values = np.concatenate([rehearsed.embeddings, *heard])
+        tags = np.append(rehearsed.tags, np.repeat(range(len(heard)), list(map(len, heard))))
+        lesson = Lesson(note, Embeddings.pack(values, tags))
+        memory = replace(self.memory, lessons=[*self.memory.lessons, lesson])
+        return Taught(lesson, learn(self.base, memory), scores)
 
-    def forget(self, label: str) -> Model:
-        del self.memory.lessons[label], self._replaces[label]
-        return self._learn()[0] if self.memory.lessons else self.base
+    def forget(self, ids: set[str]) -> Model:
+        """The model as it would be had it never been given these lessons."""
+        kept = [lesson for lesson in self.memory.lessons if lesson.note.id not in ids]
+        return learn(self.base, Memory(self.memory.known, kept)).model
 
-    def _most_alarming(self, recording: Floats) -> list[Floats]:
-        """The pieces of a background in which the model hears the most."""
+    def nearly_raised(self, samples: Floats) -> list[str]:
+        """The label that comes nearest to its threshold, if it gets half of the way."""
+        description = self.model.description
+        peaks = zip(description.labels, self._player.play(samples)[0].max(axis=0), strict=True)
+        nearness = {one: peak / description.thresholds[one] for one, peak in peaks}
+        nearness.pop(BACKGROUND, None)
+        return [one for one in nearness if nearness[one] == max(nearness.values()) >= 0.5]
+
+    def _examples(self, recording: Recording, most: int) -> list[Example]:
+        """The pieces that score highest for each mistaken label; with none, the loudest part."""
+        description, samples = self.model.description, recording.samples
+        if not recording.mistaken:
+            none = np.zeros((0, self.model.embedding_size), np.float32)
+            return [Example(loudest_part(samples, self.rate).samples, [], none)]
+        stride, linger = description.stride_samples, round(LINGER_SECONDS * self.rate)
+        scores, embeddings = self._player.play(np.pad(samples, (0, linger)))
+        examples = []
+        for label in recording.mistaken:
+            left = scores[:, description.labels.index(label)].copy()
+            for piece in range(most):
+                peak = int(left.argmax())
+                if piece and left[peak] < description.thresholds[label]:
+                    break
+                # A score rests on the pooled strides before it.
+                first = max(0, peak - description.pooled_strides)
+                end = peak + linger // stride + 1
+                high = first + np.flatnonzero(left[first:end] >= left[peak] / 2)
+                heard = embeddings[high[:: -(-len(high) // HEARD_MOMENTS)]]
+                window = samples[first * stride : end * stride]
+                sound = loudest_part(window if window.any() else samples, self.rate).samples
+                examples.append(Example(sound, [label], heard))
+                left[first : peak + description.pooled_strides] = 0
+        return examples
+
+    def _replaced(self, label: str, rehearsed: Rehearsed, scores: dict[str, Floats]) -> list[str]:
+        """The built-in labels that the examples raise.
+
+        An alert label gives way only if it would really be announced. A private one never does,
+        because its score is what keeps speech out of the clips.
+        """
         description = self.base.description
-        sounds = [label != BACKGROUND for label in description.labels]
-        alarm = self._stage.hear(recording)[0][:, sounds].max(axis=1)
-        count = min(len(alarm), max(1, round(len(recording) / self.rate / EXAMPLE_SECONDS)))
-        worst = np.argsort([-piece.max() for piece in np.array_split(alarm, count)])
-        pieces = np.array_split(recording, count)
-        return [pieces[index] for index in worst if np.ptp(pieces[index])][:BACKGROUND_PIECES]
-
-    def _learn(self) -> tuple[Model, dict[str, Report]]:
-        known, lessons = self.memory.known, self.memory.lessons
-        names, sets = list(lessons), [known, *lessons.values()]
-        classes = np.concatenate([(one.tags != ROOM) * i for i, one in enumerate(sets)])
-        allowed = classes[:, None] == np.arange(len(sets))
-        for index, label in enumerate(self.base.description.labels):
-            if label in lessons:  # the built-in examples of a taught label may count as either
-                allowed[np.flatnonzero(known.tags == index), 1 + names.index(label)] = True
-        tags = np.concatenate([one.tags for one in sets])
-        folds = np.where(classes, tags, np.arange(len(tags))) % FOLDS
-        learned = fit(directions(np.concatenate([one.values for one in sets])), allowed, folds)
-        sounds, reports = [], {}
-        for column, label in enumerate(names, 1):
-            shares, own = learned.held_out[:, column], classes == column
-            others = shares[allowed[:, 0] & ~allowed[:, column]]
-            needed = np.quantile(others, 1 - FALSE_SHARE) if len(others) else 0
-            threshold = round(float(np.clip(needed, *THRESHOLDS)), 2)
-            left_out = [
-                float(np.median(shares[own & (tags == tag)])) for tag in np.unique(tags[own])
-            ]
-            rivals = np.flatnonzero(learned.held_out[own, 1:].mean(axis=0) >= ALIKE_SCORE / 2)
-            alike = [names[index] for index in rivals if names[index] != label]
-            sounds.append(Sound(label, threshold, self._replaces[label]))
-            reports[label] = Report(threshold, left_out, alike)
-        head = Head(sounds, learned.weights, learned.bias)
-        return with_head(self.base, head, Memory(known, lessons)), reports
+        high = np.percentile(rehearsed.scores[rehearsed.tags != ROOM], 90, axis=0)
+        return [
+            other
+            for index, other in enumerate(description.labels)
+            if other not in (label, *description.roles.private)
+            and scores[other].max() >= REPLACED_SCORE
+            and (
+                other not in description.alert_labels
+                or high[index] >= description.thresholds[other]
+            )
+        ]

@@ -4,47 +4,28 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from mclnn.export.lessons import recall
 from mclnn.export.modelfile import load_model, model_path
 from mclnn.model.audio import synthetic
-from mclnn.stream import classify
 from mclnn.stream.engines.bound_engine import BoundEngine
 from mclnn.stream.engines.providers import disagreement
-from mclnn.stream.teach.examples import Finder
 from tests.rigs import sounds
-from tests.rigs.commands import Listening, listen, refused, run, started
+from tests.rigs.commands import Listening, listen, started
+from tests.rigs.lessons import beeps, files, heard, pump, recorded, teach
 from tests.rigs.servers import SoundServer
+from tests.rigs.sounds import doorbell
 from tests.rigs.terminal import Terminal
 
-
-def recorded(samples, seed=0, seconds=1.0):
-    samples = np.pad(samples, round(seconds * sounds.RATE))
-    return samples + sounds.hiss(len(samples) / sounds.RATE, seed=seed)
-
-
-def doorbells(folder, seeds):
-    return [sounds.save(folder / f"{n}.wav", recorded(sounds.doorbell(n), n)) for n in seeds]
-
-
-def heard(samples, model):
-    events = classify(sounds.save(Path("heard.wav"), samples), model=model).events
-    return [event.label for event in events if event.type == "start"]
-
-
-def pump(seed, seconds=3):
-    time = np.arange(seconds * sounds.RATE) / sounds.RATE
-    noise = np.random.default_rng(seed).normal(size=len(time))
-    whine = np.sin(2 * np.pi * (410 + seed) * time) + np.sin(2 * np.pi * 1500 * time)
-    return (0.05 * (0.3 * noise + whine) * (time % 0.3 < 0.2)).astype(np.float32)
+AGAIN = ("--model", "home.onnx", "-o", "home.onnx")
+# Release 0.1 wrote this. It is a one-layer model of `beeps` from 3 to 4 kHz and of `whistle`. It was
+# taught `doorbell` from doorbell(0) to doorbell(4), and then beeps(2700) as `background`.
+VERSION_1 = Path(__file__).with_name("taught-version-1.onnx")
 
 
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     folder = tmp_path_factory.mktemp("taught")
-    result = run("teach", "doorbell", *doorbells(folder, range(5)), "-o", folder / "home.onnx")
+    result = teach("pump", *files(pump, range(5), folder), "-o", folder / "home.onnx")
     return folder / "home.onnx", result.stdout
 
 
@@ -53,121 +34,166 @@ def home(taught):
     return shutil.copy(taught[0], "home.onnx")
 
 
+def far_away(samples):
+    room = synthetic.reverberation(np.random.default_rng(7), sounds.RATE)
+    return recorded(0.3 * synthetic.in_room(samples, room, 0.5), seconds=5)
+
+
 def test_a_taught_sound_is_reported_beside_the_built_in_ones(taught, home):
     assert "5 of 5 examples" in taught[1]
-    room = synthetic.reverberation(np.random.default_rng(7), sounds.RATE)
-    far = recorded(0.3 * synthetic.in_room(sounds.doorbell(9), room, 0.5), seconds=5)
-    audio = np.concatenate([far, sounds.sound("siren", after=60)])
+    audio = np.concatenate([far_away(pump(9)), sounds.sound("siren", after=20)])
     lines = listen(sounds.save(Path("a.wav"), audio), "--model", home, "--clips", "clips")
-    assert started(lines) == ["doorbell", "siren"]
-    assert len(list(Path("clips").glob("*doorbell*"))) == 1
+    assert started(lines) == ["pump", "siren"]
+    assert len(list(Path("clips").glob("*pump*"))) == 1
 
 
-def test_a_taught_file_is_valid_and_runs_on_the_gpus_path_too(home):
+def test_a_taught_and_corrected_file_is_valid_and_runs_on_the_gpus_path_too(home):
+    teach("background", sounds.save(Path("a.wav"), sounds.sound("siren")), *AGAIN)
     model = load_model(home)
     onnx.checker.check_model(home, full_check=True)
     assert disagreement(BoundEngine(model, 1, "cpu"), model) < 1e-4
 
 
 def test_sounds_are_added_improved_listed_and_removed_without_a_trace(home):
-    odd = "=Pump [bold]/#ü"
-    pumps = [sounds.save(Path(f"p{n}.flac"), recorded(pump(n))) for n in range(3)]
-    again = ("--model", home, "-o", home)
-    run("teach", odd, *pumps, *again)
-    run("teach", "Doorbell", *doorbells(Path(), [5]), *again)
-    listed = run("teach", "--list", "--model", home).stdout.splitlines()
-    assert [line.split(",")[0] for line in listed] == ["doorbell: 6 examples", f"{odd}: 3 examples"]
-    both = np.concatenate([recorded(pump(8), seconds=4), recorded(sounds.doorbell(8), seconds=4)])
-    assert heard(both, home) == [odd, "doorbell"]
-    run("teach", "doorbell", "--remove", *again)
+    odd = "=Bell [bold]/#ü"
+    teach(odd, *files(doorbell, range(3)), *AGAIN)
+    teach("Pump", *files(pump, [5]), *AGAIN)
+    listed = teach("--list", "--model", home).stdout.splitlines()
+    totals = [line.split(",")[0] for line in listed if not line.startswith(" ")]
+    assert totals == ["pump: 6 examples", f"{odd}: 3 examples"]
+    assert listed[2].endswith("pump5.wav")
+    both = np.concatenate([recorded(doorbell(8), seconds=4), recorded(pump(8), seconds=4)])
+    assert heard(both, home) == [odd, "pump"]
+    teach("pump", "--remove", *AGAIN)
     assert heard(both, home)[0] == odd
-    assert "doorbell" not in load_model(home).description.labels
-    run("teach", odd, "--remove", *again)
-    assert Path(home).read_bytes() == model_path("default").read_bytes()
+    assert "pump" not in load_model(home).description.labels
+    teach(odd, "--remove", *AGAIN)
+    after, before = (onnx.load(path) for path in (home, model_path("default")))
+    assert (after.graph, after.training_info) == (before.graph, before.training_info)
+    assert load_model(home).description.labels == load_model().description.labels
 
 
-def test_teaching_the_background_cures_a_false_alarm_and_spares_other_sounds():
-    beeps = sounds.sound("clock_alarm", before=3, after=3)
-    assert heard(beeps, None) == ["clock_alarm"]
-    path = sounds.save(Path("fridge.flac"), sounds.sound("clock_alarm", repeats=3))
-    assert "clock_alarm" in run("teach", "background", path, "-o", "home.onnx").stdout
-    assert heard(np.concatenate([0.5 * beeps, sounds.sound("siren")]), "home.onnx") == ["siren"]
-
-
-def test_a_built_in_label_can_be_taught_more():
-    run("teach", "dog", *doorbells(Path(), range(3)), "-o", "home.onnx")
-    assert heard(recorded(sounds.doorbell(8), seconds=4), "home.onnx") == ["dog"]
+def test_one_file_improves_a_built_in_label():
+    assert "dog" not in heard(far_away(pump(8)))
+    teach("dog", *files(pump, [0]), "-o", "home.onnx")
+    assert heard(far_away(pump(8)), "home.onnx") == ["dog"]
     assert load_model("home.onnx").description.labels == load_model().description.labels
 
 
-def test_clipped_examples_and_a_sound_like_a_known_one_are_warned_of_and_used():
+def test_a_sound_is_learned_as_well_under_the_built_in_label_with_the_highest_threshold(model):
+    thresholds = model.description.thresholds
+    label = max(model.description.labels[:-1], key=thresholds.get)
+    assert "5 of 5" in teach(label, *files(pump, range(5)), "-o", "home.onnx").stdout
+    assert heard(far_away(pump(9)), "home.onnx") == [label]
+
+
+def test_a_doorbell_is_taught_whether_or_not_it_is_built_in():
+    assert "3 of 3" in teach("doorbell", *files(doorbell, range(3)), "-o", "home.onnx").stdout
+    assert heard(far_away(doorbell(9)), "home.onnx") == ["doorbell"]
+
+
+def test_one_recording_that_holds_the_sound_five_times_is_enough():
+    phone = np.concatenate([recorded(pump(n), n, 0.5) for n in range(5)])
+    lines = teach("pump", sounds.save(Path("phone.flac"), phone), "-o", "home.onnx").stdout
+    assert "Found 5 examples in phone.flac" in lines
+    starts = [float(line.split()[1]) for line in lines.splitlines()[1:6]]
+    assert starts == pytest.approx([0.5, 3.5, 6.5, 9.5, 12.5], abs=0.11)
+    assert heard(far_away(pump(9)), "home.onnx") == ["pump"]
+
+
+def test_a_failed_lesson_says_so_first_and_is_written_only_by_force():
+    burst = recorded(sounds.hiss(0.05, 0.2))
+    unrelated = [sounds.sound("siren"), sounds.sound("clock_alarm"), burst, recorded(pump(0))]
+    paths = [sounds.save(Path(f"{n}.wav"), one) for n, one in enumerate(unrelated)]
+    result = teach("thing", *paths, "-o", "home.onnx", status=1)
+    assert result.stderr.startswith("mclnn-teach: The lesson failed.")
+    assert not result.stdout
+    assert not Path("home.onnx").exists()
+    assert teach("thing", *paths, "-o", "home.onnx", "--force").stdout.startswith("The lesson fail")
+    assert "thing" in load_model("home.onnx").description.labels
+
+
+def test_clipped_examples_and_a_sound_like_an_alert_are_warned_of_and_used():
     loud = [(n * sounds.sound("siren")).clip(-1, 1) for n in (1, 2, 4)]
     paths = [sounds.save(Path(f"{n}.wav"), one) for n, one in enumerate(loud)]
-    clipped, alike = run("teach", "alarm", *paths, "-o", "home.onnx").stderr.splitlines()
+    clipped, weakened, alike = teach("alarm", *paths, "-o", "home.onnx").stderr.splitlines()
     assert "2.wav is clipped" in clipped
+    assert "weakens the alert 'siren'" in weakened
     assert "much like 'siren'" in alike
-    assert recall(load_model("home.onnx")).lessons["alarm"].tags.max() == 2
+    assert "alarm: 3 examples" in teach("--list", "--model", "home.onnx").stdout
+
+
+def test_a_model_taught_by_the_first_release_keeps_working_and_can_be_taught_more():
+    shutil.copy(VERSION_1, "home.onnx")
+    bell, false, true = (recorded(x, seconds=4) for x in (doorbell(8), beeps(2700), beeps(3800)))
+    audio = np.concatenate([bell, false, true])
+    assert heard(audio, "home.onnx") == ["doorbell", "beeps"]
+    teach("doorbell", *files(doorbell, [5]), *AGAIN)
+    teach("pump", *files(pump, range(3)), *AGAIN)
+    more = np.concatenate([audio, recorded(pump(8), seconds=4)])
+    assert heard(more, "home.onnx") == ["doorbell", "beeps", "pump"]
+    listed = teach("--list", "--model", "home.onnx").stdout.splitlines()
+    assert listed[0].startswith("doorbell: 6 examples")
+    teach("--undo", listed[listed.index("background: 1 example") + 1].split()[0], *AGAIN)
+    teach("pump", "--remove", *AGAIN)
+    assert heard(false, "home.onnx") == ["whistle"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        ("bell 0.wav 1.wav -o new.onnx", 2, "at least 3 examples"),
-        ("bell 0.wav 1.wav silent.wav -o new.onnx", 1, "silent.wav is silent"),
-        ("bell 0.wav 1.wav empty.wav -o new.onnx", 1, "empty.wav is silent"),
-        ("bell 0.wav 1.wav missing.wav -o new.onnx", 1, "cannot read missing.wav"),
-        ("bell 0.wav 1.wav ./1.wav -o new.onnx", 2, "given twice"),
-        ("0.wav 1.wav 2.wav -o new.onnx", 2, "name first"),
-        ("bell 0.wav 1.wav 2.wav -o 0.wav", 2, "new name"),
-        ("bell 0.wav 1.wav 2.wav -o home.onnx", 2, "'doorbell', which would be lost"),
-        ("bell 0.wav 1.wav 2.wav --model base.onnx -o base.onnx", 2, "new name"),
+        ("bell pump0.wav pump1.wav -o new.onnx", 2, "at least 3 examples"),
+        ("bell pump0.wav pump1.wav silent.wav -o new.onnx", 1, "silent.wav is silent"),
+        ("bell pump0.wav pump1.wav empty.wav -o new.onnx", 1, "empty.wav is silent"),
+        ("bell pump0.wav pump1.wav missing.wav -o new.onnx", 1, "cannot read missing.wav"),
+        ("bell pump0.wav pump1.wav loop.wav -o new.onnx", 1, "cannot read loop.wav"),
+        ("bell pump0.wav pump1.wav ./pump1.wav -o new.onnx", 2, "given twice"),
+        ("pump0.wav pump1.wav -o new.onnx", 2, "name first"),
+        ("dog pump0.wav -o pump1.wav", 2, "is not an mclnn model"),
+        ("dog pump0.wav -o loop.wav", 2, "cannot write loop.wav"),
+        ("dog pump0.wav -o home.onnx", 2, "'pump', which would be lost"),
+        ("dog pump0.wav --model base.onnx -o base.onnx", 2, "new name"),
+        ("dog pump0.wav --clips nowhere -o new.onnx", 2, "nowhere is not a folder"),
         ("bell --examples 51 -o new.onnx", 2, "limit of 50"),
-        ("dorbell --remove --model home.onnx -o new.onnx", 2, "did you mean 'doorbell'"),
+        ("pumb --remove --model home.onnx -o new.onnx", 2, "did you mean 'pump'"),
+        ("--undo 12 --model home.onnx -o new.onnx", 2, "no correction '12'"),
+        ("--undo -o new.onnx", 2, "was taught nothing"),
     ],
 )
 def test_a_lesson_that_cannot_work_is_refused_and_changes_no_file(home, arguments, status, cause):
-    doorbells(Path(), range(3))
+    files(pump, range(2))
     shutil.copy(model_path("default"), "base.onnx")
     sounds.save(Path("silent.wav"), np.full(16_000, 0.1))
     sounds.save(Path("empty.wav"), np.zeros(0))
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert cause in refused("teach", *arguments.split(), status=status)
+    Path("loop.wav").symlink_to("loop.wav")
+    [line] = teach(*arguments.split(), status=status).stderr.splitlines()
+    assert cause in line
+    Path("loop.wav").unlink()
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@given(
-    cuts=st.lists(st.integers(0, 200_000), max_size=8),
-    gain=st.sampled_from([0.1, 1, 4]),
-    gated=st.booleans(),
-)
-def test_each_example_in_a_stream_is_found_whole_in_any_chunking(cuts, gain, gated):
-    stream = gain * np.concatenate([recorded(sounds.doorbell(n), n, 1.5) for n in range(3)])
-    finder = Finder(gain * sounds.hiss(3) * (not gated), sounds.RATE)
-    found = [one for block in np.split(stream, sorted(cuts)) for one in finder.push(block)]
-    assert [len(one) / sounds.RATE for one in found] == pytest.approx([1.45] * 3, abs=0.11)
-
-
 def test_a_sound_taught_through_the_microphone_with_a_redo_is_then_heard_through_it():
-    rings = [recorded(sounds.doorbell(n), n, 0.9) for n in range(7)]
+    runs = [recorded(pump(n, 1), n, 0.9) for n in range(5)]
     cough = recorded(sounds.hiss(0.4, 0.1), seconds=0.9)
-    lesson = sounds.save(Path("lesson.wav"), np.concatenate([rings[0], cough, *rings[2:5]]))
+    lesson = sounds.save(Path("lesson.wav"), np.concatenate([runs[0], cough, runs[2]]))
     with SoundServer() as server:
-        server.start("porch")
-        server.play(sounds.save(Path("room.wav"), sounds.hiss(120, 2e-3)), "porch")
+        server.start("cellar")
+        server.play(sounds.save(Path("room.wav"), sounds.hiss(300, 2e-3)), "cellar")
         with Terminal(environment=server.environment) as terminal:
-            terminal.enter("mclnn-teach", "doorbell", "--device", 0, "-o", "home.onnx")
-            terminal.expect("Now make the sound 'doorbell' 5 times")
-            server.play(lesson, "porch")
-            assert terminal.expect("1 to 5 to redo").count("dBFS") == 5
+            terminal.enter("mclnn-teach", "pump", "--device", 0, "--examples", 3, "-o", "home.onnx")
+            terminal.expect("Now make the sound 'pump' 3 times")
+            server.play(lesson, "cellar")
+            assert terminal.expect("1 to 3 to redo").count("dBFS") == 3
             terminal.press("2", "Enter")
             terminal.expect("once more")
-            server.play(sounds.save(Path("redo.wav"), rings[5]), "porch")
+            server.play(sounds.save(Path("redo.wav"), runs[3]), "cellar")
             terminal.expect(
-                "redo that example: 2", "dBFS\nEnter to learn, or 1 to 5 to redo that example:\n"
+                "redo that example: 2", "dBFS\nEnter to learn, or 1 to 3 to redo that example:\n"
             )
             terminal.press("Enter")
-            terminal.expect("5 of 5 examples", "Next: mclnn-listen --model home.onnx")
+            terminal.expect("3 of 3 examples", "Next: mclnn-listen --model home.onnx")
         with Listening("--device", 0, "--model", "home.onnx", env=server.environment) as listener:
             listener.expect(state="listening")
-            server.play(sounds.save(Path("new.wav"), 0.5 * rings[6]), "porch")
-            assert listener.expect(type="start")["label"] == "doorbell"
+            server.play(sounds.save(Path("new.wav"), 0.5 * runs[4]), "cellar")
+            assert listener.expect(type="start")["label"] == "pump"
