@@ -226,7 +226,7 @@ def _list(model: Model) -> None:
         _say(f"{label}: {count} example{'s' * (count > 1)}{threshold}")
         for one in own:
             made = one.made and f"{datetime.fromisoformat(one.made).astimezone():%Y-%m-%d %H:%M}"
-            mistaken = one.mistaken and f"not {', '.join(one.mistaken)}"
+            mistaken = f"not {', '.join(one.mistaken)}" if one.mistaken else ""
             _say("  " + "  ".join(filter(None, [one.id, made, mistaken, " ".join(one.origins)])))
 
 

@@ -17,8 +17,8 @@ from tests.rigs.sounds import doorbell
 from tests.rigs.terminal import Terminal
 
 AGAIN = ("--model", "home.onnx", "-o", "home.onnx")
-# Release 0.1 wrote this. It is a one-layer model of `beeps` from 3 to 4 kHz and of `whistle`. It was
-# taught `doorbell` from doorbell(0) to doorbell(4), and then beeps(2700) as `background`.
+# Release 0.1 wrote this. It is a one-layer model of `beeps` from 3 to 4 kHz and of `whistle`. It
+# was taught `doorbell` from doorbell(0) to doorbell(4), and then beeps(2700) as `background`.
 VERSION_1 = Path(__file__).with_name("taught-version-1.onnx")
 
 
@@ -135,7 +135,8 @@ def test_a_model_taught_by_the_first_release_keeps_working_and_can_be_taught_mor
     listed = teach("--list", "--model", "home.onnx").stdout.splitlines()
     assert listed[0].startswith("doorbell: 6 examples")
     teach("--undo", listed[listed.index("background: 1 example") + 1].split()[0], *AGAIN)
-    teach("pump", "--remove", *AGAIN)
+    for label in ("pump", "doorbell"):
+        teach(label, "--remove", *AGAIN)
     assert heard(false, "home.onnx") == ["whistle"]
 
 
