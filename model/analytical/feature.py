@@ -17,6 +17,8 @@ WINDOW_SAMPLES = RATE
 
 
 class Step(NamedTuple):
+    """One operator in a feature, with its arguments."""
+
     name: str
     arguments: tuple[int, ...] = ()
 

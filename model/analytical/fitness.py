@@ -1,7 +1,6 @@
 """A feature set's fitness and spin configuration (sections 2.1 and 4). Workers run this."""
 
 import threading
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,29 +13,36 @@ from sklearn.svm import SVC
 
 from ..audio.frontend import Floats
 from .feature import MAX_WIDTH, Feature, run_step
+from .operators import WORK_A_VALUE
 from .problem import Indices, Problem
 from .svm import standard_scale
 
 Candidate = tuple[Feature, ...]  # a set of features; often of one
 
 CACHE_BYTES = 128 << 20  # for each worker; joblib restarts one that has grown by 300 MB
-MAX_WINDOW_SECONDS = 0.005  # of CPU for one feature: 5% of a core at 10 decisions a second
+# One feature's work on one window. It is about 5 ms, or 5% of a core at 10 decisions a second,
+# but it is counted and not timed, so that the machine's speed changes no search.
+MAX_WORK = 5_000_000
 PENALTY = 10.0  # the SVM's C
 GAIN_BINS = 8
 
 
 @dataclass(frozen=True)
 class Score:
+    """How well a set of features tells the labels apart."""
+
     fitness: float
     right: str  # for each clip, "1" where its spin is +1, else "0"
     gain: float = 0.0  # the information gain of its best value, in bits
 
 
 class Judge:
+    """Scores sets of features on one problem, and computes a shared prefix only once."""
+
     def __init__(self, problem: Problem, cache_bytes: int = CACHE_BYTES) -> None:
         self._problem, self._splits = problem, problem.splits()
-        # Each prefix's values, with the CPU time that they took from the windows on.
-        self.cache: LRUCache[Feature, tuple[Floats, float]] = LRUCache(cache_bytes, _bytes)
+        # Each prefix's values, with the work that they took from the windows on.
+        self.cache: LRUCache[Feature, tuple[Floats, int]] = LRUCache(cache_bytes, _bytes)
 
     def score(self, candidate: Candidate) -> Score:
         targets = self._problem.targets
@@ -51,18 +57,17 @@ class Judge:
         return Score(f_measure(targets, chosen), right, information_gain(values, targets))
 
     def _values(self, feature: Feature) -> Floats | None:
-        """None where it is too slow, too wide or not finite."""
+        """[windows, values], or None where it is too much work, too wide or not finite."""
         windows = self._problem.windows
         known = next((n for n in range(len(feature), 0, -1) if feature[:n] in self.cache), 0)
-        values, seconds = self.cache[feature[:known]] if known else (windows, 0.0)
-        limit = MAX_WINDOW_SECONDS * max(len(windows), 100)  # few windows would time the overhead
+        values, work = self.cache[feature[:known]] if known else (windows, 0)
         for length in range(known, len(feature)):
-            began = time.thread_time()
-            values = run_step(feature[length], values, feature[:length])
-            if (seconds := seconds + time.thread_time() - began) > limit:
+            work += values[0].size * WORK_A_VALUE.get(feature[length].name, 1)
+            if work > MAX_WORK:
                 return None
-            if _bytes((values, seconds)) <= self.cache.maxsize:
-                self.cache[feature[: length + 1]] = values, seconds
+            values = run_step(feature[length], values, feature[:length])
+            if _bytes((values, work)) <= self.cache.maxsize:
+                self.cache[feature[: length + 1]] = values, work
         return values if values.shape[1] <= MAX_WIDTH and np.isfinite(values).all() else None
 
     def _cross_validated(self, values: np.ndarray) -> Indices:
@@ -77,7 +82,7 @@ class Judge:
         return chosen
 
 
-def _bytes(entry: tuple[Floats, float]) -> int:
+def _bytes(entry: tuple[Floats, int]) -> int:
     return entry[0].nbytes + 1_000  # and its key
 
 

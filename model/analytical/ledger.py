@@ -21,6 +21,8 @@ OPERATOR_PRICE = 0.002  # in fitness; without it, features fill up with operator
 
 
 class Ledger:
+    """The scores of one problem. It has workers compute those that it lacks."""
+
     def __init__(self, problem: Path, parallel: Parallel) -> None:
         self._problem, self._parallel, self._saved = problem, parallel, time.monotonic()
         self._path = problem.with_suffix(".json")

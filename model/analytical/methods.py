@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -12,16 +13,20 @@ import numpy as np
 from .feature import Feature
 from .fitness import Candidate
 from .ledger import Trail
-from .space import crossed, neighbours, random_feature
+from .operators import OPERATORS
+from .space import crossed, feature_with, neighbours, random_feature
 from .spins import Patterns
 
 GENERATION, TOURNAMENT, CROSSOVER = 100, 3, 0.5
+COVERING_SHARE = 0.25  # of the first population
 
 _neighbours = lru_cache(maxsize=128)(neighbours)
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How annealing proposes and accepts its steps."""
+
     temperature: float
     cooling: float  # its factor at each step
     proposals: int  # evaluated side by side; the best of them meets the Metropolis rule
@@ -55,10 +60,21 @@ def _grown(trail: Trail, ranked: list[Feature]) -> Candidate:
 
 
 def populate(trail: Trail, random: Random) -> None:
-    """The random features that every method begins with."""
+    """The random features that every method begins with.
+
+    The last of them each hold the operator that is then the rarest. Left to chance, some
+    operators would be in so few features that their spin patterns would mean nothing.
+    """
     features: dict[Candidate, None] = {}
+    uses: Counter[str] = Counter()
     while len(features) < trail.population_size:
-        features[(random_feature(random),)] = None
+        if len(features) < (1 - COVERING_SHARE) * trail.population_size:
+            feature = random_feature(random)
+        else:
+            feature = feature_with(min(OPERATORS, key=uses.__getitem__), random)
+        if (feature,) not in features:
+            features[(feature,)] = None
+            uses.update({step.name for step in feature})
     trail.evaluate(list(features))
 
 

@@ -19,6 +19,8 @@ ALL = (WAVE, *ROWS, NUMBER)
 
 
 class Type(NamedTuple):
+    """What an operator takes or gives: [windows, values], or [windows, frames, values]."""
+
     kind: str
     framed: bool
 
@@ -36,6 +38,8 @@ INPUT = Type(WAVE, framed=False)
 
 @dataclass(frozen=True)
 class Operator:
+    """A function that features are made of, with the types that it takes and gives."""
+
     function: Callable[..., Floats]
     takes: tuple[str, ...]
     gives: str | None = None  # None: what it takes
@@ -132,4 +136,14 @@ OPERATORS: dict[str, Operator] = {
     "Kurtosis": Statistic(dsp.kurtosis, ALL, VECTOR),
     "PeakPlace": Statistic(dsp.peak_place, ALL, VECTOR),
     "Trend": Statistic(dsp.trend, ALL, VECTOR),
+}
+
+# The work that an operator does for each value that it is given, where that is more than 1.
+# These are the nanoseconds that were measured on one core, rounded.
+WORK_A_VALUE = {
+    "Autocorrelation": 27,
+    **dict.fromkeys(("LowPass", "HighPass", "BandPass", "Entropy"), 8),
+    **dict.fromkeys(("Hilbert", "Dct"), 6),
+    **dict.fromkeys(("Fft", "Mel", "Mfcc", "Smooth", "Skewness", "Iqr"), 3),
+    **dict.fromkeys(("Chroma", "Sort", "Median", "Kurtosis", "Flatness"), 2),
 }

@@ -34,8 +34,10 @@ HOP_SAMPLES = WINDOW_SAMPLES // 10
 
 @dataclass(frozen=True)
 class Problem:
-    windows: Floats  # levelled
-    targets: Indices
+    """Labelled seconds of audio, in folds."""
+
+    windows: Floats  # [windows, samples], levelled
+    targets: Indices  # each window's label
     folds: Indices  # the one that tests each window
 
     def store(self, folder: Path) -> Path:
@@ -58,6 +60,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Material:
+    """A data set, cut into windows in the two ways that a search needs."""
+
     labels: list[str]  # the background is last
     searched: Problem  # each clip's loudest window, ordered by label
     live: Problem  # windows as a listener meets them, for the final classifier
@@ -98,7 +102,7 @@ def _folds(labels: tuple[str, ...], recordings: tuple[str, ...]) -> Indices:
         raise UsageError(f"'{rarest}' has {fewest} recordings; a search needs {MIN_FOLDS} or more")
     folds = np.zeros(len(labels), np.int64)
     splitter = StratifiedGroupKFold(min(FOLDS, fewest), shuffle=True, random_state=0)
-    with warnings.catch_warnings(action="ignore"):  # that labels so many may be a regression's
+    with warnings.catch_warnings(action="ignore"):  # that so many labels look like a regression
         for fold, (_, test) in enumerate(splitter.split(labels, labels, recordings)):
             folds[test] = fold
     return folds
@@ -122,7 +126,7 @@ def _windows(path: Path, count: int, seed: int) -> Floats | str:
     samples = np.pad(samples - samples.mean(), (WINDOW_SAMPLES, WINDOW_SAMPLES + HOP_SAMPLES))
     hops = samples[: len(samples) // HOP_SAMPLES * HOP_SAMPLES].reshape(-1, HOP_SAMPLES)
     energies = np.convolve(np.vecdot(hops, hops), np.ones(WINDOW_SAMPLES // HOP_SAMPLES), "valid")
-    # Of nearly equal windows the last, which begins with a brief sound's onset.
+    # Of the windows that are nearly as loud, take the last: it begins at a brief sound's onset.
     loudest = np.flatnonzero(energies >= 0.98 * energies.max())[-1]
     others = np.flatnonzero(energies >= 0.03 * energies.max())
     starts = np.array([loudest, *np.resize(random.permutation(others), count - 1)]) * HOP_SAMPLES

@@ -16,6 +16,8 @@ from .problem import Problem
 
 @dataclass
 class Search:
+    """One run of `mclnn-search`: each method gets `budget` evaluations for a set of `size`."""
+
     budget: int
     size: int
     seed: int

@@ -4,7 +4,7 @@ from functools import cache
 from random import Random
 
 from .feature import MAX_OPERATORS, Feature, Step, after, type_of, well_typed
-from .operators import FINAL, INPUT, OPERATORS, Type
+from .operators import ALL, FINAL, INPUT, OPERATORS, Type
 
 
 @cache
@@ -18,18 +18,55 @@ def _next_names(given: Type, steps: int, end: Type) -> list[str]:
     ]
 
 
-def random_feature(random: Random) -> Feature:
-    """Each length from 2 up is as likely as another, and so is each type of result."""
-    end = Type(random.choice(FINAL), framed=False)
+def _leads_to(given: Type, steps: int, end: Type) -> bool:
+    return bool(_next_names(given, steps, end)) if steps else given == end
+
+
+def _random_steps(random: Random, given: Type, count: int, end: Type) -> Feature:
+    """`count` operators that lead from `given` to `end`."""
     feature: Feature = ()
-    for steps in range(random.randint(2, MAX_OPERATORS), 0, -1):
-        given = type_of(feature) or INPUT
-        names = _next_names(given, steps, end)
-        results = [after(given, name) for name in names]
+    for steps in range(count, 0, -1):
+        reached = type_of(feature, given) or given
+        names = _next_names(reached, steps, end)
+        results = [after(reached, name) for name in names]
         # Split and Fft alone lead to their types, and would hardly be drawn among all the others.
         [name] = random.choices(names, [results.count(result) ** -0.7 for result in results])
         feature = (*feature, Step(name, random.choice(OPERATORS[name].choices)))
     return feature
+
+
+def random_feature(random: Random) -> Feature:
+    """Each length from 2 up is as likely as another, and so is each type of result."""
+    end = Type(random.choice(FINAL), framed=False)
+    return _random_steps(random, INPUT, random.randint(2, MAX_OPERATORS), end)
+
+
+@cache
+def _places(name: str) -> list[tuple[int, Type, Type, int, Type]]:
+    """Where an operator can stand in a feature.
+
+    Each place is the number of steps before it, the types that it then takes and gives, the
+    number of steps after it, and the feature's type.
+    """
+    return [
+        (inner, given, result, outer, end)
+        for given in (Type(kind, framed) for kind in ALL for framed in (False, True))
+        if (result := after(given, name))
+        for end in (Type(kind, framed=False) for kind in FINAL)
+        for inner in range(MAX_OPERATORS)
+        for outer in range(MAX_OPERATORS - inner)
+        if _leads_to(INPUT, inner, given) and _leads_to(result, outer, end)
+    ]
+
+
+def feature_with(name: str, random: Random) -> Feature:
+    """A random feature that holds this operator."""
+    inner, given, result, outer, end = random.choice(_places(name))
+    return (
+        *_random_steps(random, INPUT, inner, given),
+        Step(name, random.choice(OPERATORS[name].choices)),
+        *_random_steps(random, result, outer, end),
+    )
 
 
 def neighbours(feature: Feature) -> list[Feature]:

@@ -14,6 +14,8 @@ def spins(score: Score) -> np.ndarray:
 
 
 class Patterns:
+    """For each operator and clip, how often the features that hold it are right, from -1 to 1."""
+
     def __init__(self, population: dict[Feature, Score]) -> None:
         configurations = np.stack([spins(score) for score in population.values()])
         names = [{step.name for step in feature} for feature in population]

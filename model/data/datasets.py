@@ -34,7 +34,7 @@ class Clip:
     path: Path
     label: str
     fold: str | None = None
-    recording: str | None = None  # shared by the clips that were cut from one
+    recording: str | None = None  # shared by the clips that were cut from the same recording
 
 
 def audio_files(folder: Path) -> list[Path]:

@@ -1,5 +1,7 @@
+from collections import Counter
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +19,7 @@ from sklearn.svm import SVC
 
 from mclnn.model.analytical import fitness
 from mclnn.model.analytical.analysis import mutual_information
-from mclnn.model.analytical.feature import levelled, parse_feature, values_of
+from mclnn.model.analytical.feature import levelled, parse_feature, values_of, well_typed
 from mclnn.model.analytical.fitness import Judge, Score, information_gain
 from mclnn.model.analytical.ledger import Ledger, Trail
 from mclnn.model.analytical.methods import SCHEDULES, Schedule, anneal, methods, populate
@@ -49,11 +51,22 @@ def test_fitness_is_an_svms_mean_f_measure_under_cross_validation():
     assert [spin == "1" for spin in score.right] == list(chosen == TARGETS)
 
 
-def test_a_feature_that_is_too_wide_not_finite_or_too_slow_scores_zero(monkeypatch):
+def test_a_feature_that_is_too_wide_not_finite_or_too_much_work_scores_zero():
     for text in ("Envelope(x, 100)", f"Mean({'Square(' * 9}x{')' * 10}"):
         assert Judge(PROBLEM).score((MFCC, parse_feature(text))) == Score(0, "0" * 18)
-    monkeypatch.setattr(fitness, "MAX_WINDOW_SECONDS", -1)
-    assert Judge(PROBLEM).score((MFCC,)).fitness == 0
+    judge = Judge(PROBLEM)
+    for count, usable in ((5, True), (6, False)):  # the second begins with the first's cached part
+        text = f"Rms({'Autocorrelation(' * count}Split(x, 512, 50){')' * count})"
+        assert (judge.score((parse_feature(f"Mean({text})"),)).fitness > 0) == usable
+
+
+def test_the_first_population_holds_every_operator_often():
+    drawn = []
+    populate(SimpleNamespace(population_size=1_000, evaluate=drawn.extend), Random(0))
+    assert len(set(drawn)) == 1_000
+    assert all(well_typed(feature) for (feature,) in drawn)
+    uses = Counter(name for (feature,) in drawn for name in {step.name for step in feature})
+    assert min(uses[name] for name in OPERATORS) >= 25
 
 
 def test_the_cache_keeps_to_its_limit_and_changes_no_score():
