@@ -26,7 +26,7 @@ class Kind(NamedTuple):
 MODEL = Kind("an mclnn model", rb"\x08[\x01-\x7f][\x12-\x3a].*?\n\x05mclnn\x12")
 CHECKPOINT = Kind("a checkpoint", rb"PK\x03\x04.{26,300}?/data\.pkl.{0,200}?version")
 FEATURES = Kind("a set of found features", rb'\s*\{.{0,200}?"format":\s*"mclnn-features"')
-RESULTS = Kind("an evaluation's results", rb'\s*\{\s*"version":\s*\d+,\s*"experiments"')
+RESULTS = Kind("an evaluation's results", rb'\s*\{\s*"version":\s*\d+,\s*"(?:experiments|models)"')
 LABEL_TRACK = Kind("a label track", rb"(?:(?:[\d.]+|\\)\t[\d.]+\t[^\n\0]*+(?:\n|\Z))++\Z")
 PLOT = Kind("a plot", rb"\x89PNG|\xff\xd8\xff|%PDF-|(?:<\?xml.{0,500}?)?<svg")
 REPORT = Kind(
