@@ -37,7 +37,7 @@ class HeatMaps:
         }
         limits = _shade_limits(max(map(max, counts.values())))
         yield from self._draw(counts, limits, totals, ("Events", "Minutes"))
-        yield _legend("Events that began in the hour:", limits, hatching=True)
+        yield _legend("Events that began in the hour:", limits, deaf_too=True)
 
     def of_unattended(self) -> Iterator[str]:
         unattended = self._tally.unattended
@@ -46,7 +46,7 @@ class HeatMaps:
         limits = [5, 15, 30, 59, max(60, *map(max, minutes.values()))]
         yield '<div class="grey">'
         yield from self._draw(minutes, limits, totals, ("Minutes",))
-        yield _legend("Minutes in which no source was heard:", limits, hatching=False) + "</div>"
+        yield _legend("Minutes in which no source was heard:", limits, deaf_too=False) + "</div>"
 
     def _draw(
         self,
@@ -96,11 +96,11 @@ def _shade(place: int, limits: list[int]) -> str:
     return f"s{place + (SHADES - len(limits)) // 2}"
 
 
-def _legend(title: str, limits: list[int], *, hatching: bool) -> str:
+def _legend(title: str, limits: list[int], *, deaf_too: bool) -> str:
     keys = {"quiet": "none"}
     for place, (below, high) in enumerate(zip([0, *limits], limits, strict=False)):
         keys[_shade(place, limits)] = str(high) if high == below + 1 else f"{below + 1} to {high}"
-    if hatching:
+    if deaf_too:
         keys["deaf"] = "mostly not listened to"
     shown = " ".join(f'<span><i class="{name}"></i>{text}</span>' for name, text in keys.items())
     return f'<p class="legend">{title} {shown}</p>'

@@ -14,7 +14,7 @@ from .records import Gap, StoredEvent
 from .tally import Tally
 from .times import SECOND, length, local_time, to_milliseconds
 
-LISTED_EVENTS, LISTED_GAPS = 10, 30
+LISTED_SOURCES, LISTED_EVENTS, LISTED_GAPS = 5, 10, 30
 CAUTION = (
     "A model gave these labels, and no person has checked them: it can miss a sound, or take one "
     "for another. Levels are in dBFS, where 0 is the loudest that the microphone can record. They "
@@ -33,7 +33,7 @@ def report_html(history: History, wanted: Filter, zone: tzinfo | None = None) ->
         f"<title>What was heard</title><style>{style}</style>\n<h1>What was heard</h1>"
     )
     span = history.span(wanted)
-    yield from _introduction(wanted, span, zone)
+    yield from _introduction(history, wanted, span, zone)
     if span:
         tally = Tally(history, wanted, to_milliseconds(span[0]), to_milliseconds(span[1]), zone)
         maps = HeatMaps(tally)
@@ -60,7 +60,7 @@ def report_html(history: History, wanted: Filter, zone: tzinfo | None = None) ->
 
 
 def _introduction(
-    wanted: Filter, span: tuple[datetime, datetime] | None, zone: tzinfo | None
+    history: History, wanted: Filter, span: tuple[datetime, datetime] | None, zone: tzinfo | None
 ) -> Iterator[str]:
     def when(moment: datetime) -> str:
         return _text(f"{moment.astimezone(zone):%Y-%m-%d %H:%M %Z}")
@@ -69,9 +69,11 @@ def _introduction(
         yield f"<p>From <b>{when(span[0])}</b> to <b>{when(span[1])}</b>, in local time."
     else:
         yield "<p>Nothing is known to have been listened to in this time."
-    for what, names in (("labels", wanted.labels), ("sources", wanted.sources)):
-        if names:
-            yield f" Only these {what}: {_text(', '.join(names))}."
+    if sources := wanted.sources or history.sources():
+        more = f" and {len(sources) - LISTED_SOURCES:,} more" if sources[LISTED_SOURCES:] else ""
+        yield f" Sources: {_text(', '.join(sources[:LISTED_SOURCES]))}{more}."
+    if wanted.labels:
+        yield f" Only these labels: {_text(', '.join(wanted.labels))}."
     yield f' Made by mclnn on {when(datetime.now(UTC))}.</p><p class="note">{CAUTION}</p>'
 
 
