@@ -125,13 +125,15 @@ def test_clipped_examples_and_a_sound_like_an_alert_are_warned_of_and_used():
 
 def test_a_model_taught_by_the_first_release_keeps_working_and_can_be_taught_more():
     shutil.copy(VERSION_1, "home.onnx")
-    bell, false, true = (recorded(x, seconds=4) for x in (doorbell(8), beeps(2700), beeps(3800)))
-    audio = np.concatenate([bell, false, true])
+    false = recorded(beeps(2700), 1)
+    audio = np.concatenate([recorded(one, seconds=4) for one in (doorbell(8), beeps(3800))])
+    assert heard(false, "home.onnx") == []
     assert heard(audio, "home.onnx") == ["doorbell", "beeps"]
     teach("doorbell", *files(doorbell, [5]), *AGAIN)
     teach("pump", *files(pump, range(3)), *AGAIN)
     more = np.concatenate([audio, recorded(pump(8), seconds=4)])
     assert heard(more, "home.onnx") == ["doorbell", "beeps", "pump"]
+    assert heard(false, "home.onnx") == []
     listed = teach("--list", "--model", "home.onnx").stdout.splitlines()
     assert listed[0].startswith("doorbell: 6 examples")
     teach("--undo", listed[listed.index("background: 1 example") + 1].split()[0], *AGAIN)
