@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+MAX_BLOCK_BYTES = 1 << 22  # a decoder makes no block much larger, however many channels there are
+
 
 class Block(NamedTuple):
     """Samples as they were recorded. It has none where it only reports a loss."""

@@ -62,7 +62,7 @@ class Container:
             with container:
                 track, failure = AudioTrack(container), None
                 self.seconds = self.seconds or (track.seconds if self._size else None)
-                self.bytes_a_second = (track.stream.bit_rate or 0) / 8
+                self.bytes_a_second = (track.stream.codec_context.bit_rate or 0) / 8
                 try:
                     for block in track.blocks(track.packets(), block_seconds):
                         self.is_audio = True

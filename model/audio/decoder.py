@@ -9,6 +9,7 @@ import logging
 import math
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
@@ -20,7 +21,7 @@ import numpy as np
 
 from ..common.errors import MclnnError
 from . import wav
-from .block import Block
+from .block import MAX_BLOCK_BYTES, Block
 from .conditioning import Conditioner as Conditioner
 from .conditioning import as_float as as_float
 from .conditioning import check_format as check_format
@@ -37,10 +38,8 @@ SUFFIXES = VIDEO_SUFFIXES | {
     *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".bwf", ".caf", ".flac"),
     *(".m4a", ".mka", ".mp2", ".mp3", ".oga", ".ogg", ".opus", ".w64", ".wav", ".wma", ".wv"),
 }
-AUDIO_SUFFIXES = CONTAINER_SUFFIXES = SUFFIXES
 
 FILE_BLOCK_SECONDS, PIPE_BLOCK_SECONDS = 6.4, 0.08
-MAX_BLOCK_BYTES = 1 << 22
 PIPE_READ_BYTES = 1 << 16
 
 
@@ -124,7 +123,7 @@ class Decoder:
             )
 
     def _compressed(self, file: io.BufferedReader, start: bytes) -> Iterator[Block]:
-        if file.seekable():
+        if _is_on_disk(file):
             file.seek(-len(start), os.SEEK_CUR)
             yield from self._decode(file, file)
         elif start[4:8] == b"ftyp" and b"moov" not in (start := start + file.read(256)):
@@ -145,7 +144,7 @@ class Decoder:
         from .container import Container
 
         container = Container(content)
-        block_seconds = FILE_BLOCK_SECONDS if file.seekable() else PIPE_BLOCK_SECONDS
+        block_seconds = FILE_BLOCK_SECONDS if _is_on_disk(file) else PIPE_BLOCK_SECONDS
         for block in container.blocks(block_seconds):
             self.seconds = self.seconds or container.seconds
             if not self.seconds and container.bytes_a_second:
@@ -156,7 +155,7 @@ class Decoder:
         self._shortfall = container.shortfall or self._shortfall
 
     def _estimate_length(self, file: io.BufferedReader, bytes_a_second: float) -> None:
-        if file.seekable() and not self.seconds:
+        if _is_on_disk(file) and not self.seconds:
             self.seconds = os.fstat(file.fileno()).st_size / bytes_a_second or None
 
 
@@ -173,13 +172,18 @@ class Unseekable:
         return piece[:size]
 
 
+def _is_on_disk(file: io.BufferedReader) -> bool:
+    """On Windows even a pipe claims to be seekable."""
+    return stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+
+
 def _pieces(file: io.BufferedReader, most_bytes: int) -> Iterator[bytes]:
     """Whatever has arrived, so that a live pipe gets no delay."""
     return iter(partial(file.read1, most_bytes), b"")
 
 
 def _piece_bytes(file: io.BufferedReader, raw: RawFormat) -> int:
-    if not file.seekable():
+    if not _is_on_disk(file):
         return PIPE_READ_BYTES
     return min(round(FILE_BLOCK_SECONDS * raw.rate) * raw.frame_bytes, MAX_BLOCK_BYTES)
 

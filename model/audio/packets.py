@@ -12,7 +12,7 @@ import numpy as np
 from av.container import InputContainer
 
 from ..common.errors import MclnnError
-from .block import Block
+from .block import MAX_BLOCK_BYTES, Block
 from .timeline import Timeline
 
 # How late a frame may be stamped before audio counts as missing, by format. Videos often carry the
@@ -83,22 +83,23 @@ class AudioTrack:
         return self._container.demux(self.stream)
 
     def blocks(self, packets: Iterable[Packet], block_seconds: float) -> Iterator[Block]:
-        """Decodes `packets` into blocks of at least `block_seconds`, except beside a gap.
+        """Decodes `packets` into blocks of about `block_seconds`, except beside a gap.
 
         Bad packets are skipped. An error in reading is raised after the audio that came before it.
         """
         waiting: list[Block] = []
-        seconds = 0.0
+        fill = 0.0  # of the block that is being gathered, from 0 to 1
         try:
             for block in self._frames(packets):
                 if waiting and (block.dropped or _format(block) != _format(waiting[0])):
                     yield _joined(waiting)
-                    waiting, seconds = [], 0.0
+                    waiting, fill = [], 0.0
                 waiting.append(block)
-                seconds += len(block.samples) / block.rate
-                if seconds >= block_seconds:
+                seconds = len(block.samples) / block.rate
+                fill += max(seconds / block_seconds, block.samples.nbytes / MAX_BLOCK_BYTES)
+                if fill >= 1:
                     yield _joined(waiting)
-                    waiting, seconds = [], 0.0
+                    waiting, fill = [], 0.0
         except av.FFmpegError:
             yield from [_joined(waiting)] if waiting else []
             raise

@@ -13,7 +13,7 @@ class SourceSettings(LabelRule):
     """[[sources]]: where one source's audio comes from, and its own rules."""
 
     name: str | None = Field(None, min_length=1)
-    input: str | None = Field(None, min_length=1)
+    input: str | None = None  # any constraint would refuse a path that is not UTF-8
     device: int | str | None = None
     raw: str | None = None
     channel: int | None = Field(None, ge=1)  # counted from 1; None follows the sound
@@ -25,9 +25,11 @@ class SourceSettings(LabelRule):
     labels: dict[str, LabelRule] = {}
 
     @model_validator(mode="after")
-    def _has_one_origin(self) -> Self:
+    def _has_one_usable_origin(self) -> Self:
         if (self.input is None) == (self.device is None):
             raise ValueError("a source needs either 'input' or 'device'")
+        if self.input == "":
+            raise ValueError("a source's 'input' is empty; give a file, a URL or -")
         if "\0" in f"{self.input}{self.ca_file}":
             raise ValueError("a path or a URL cannot hold the character \\u0000")
         return self

@@ -25,7 +25,7 @@ class Source:
     folder: Path | None = None  # the folder that the user named, if it was found in one
     size = 0  # bytes
 
-    def __init__(self, name: str = "demo", settings: SourceSettings | None = None) -> None:
+    def __init__(self, name: str, settings: SourceSettings | None = None) -> None:
         self.name, self.settings = name, settings or SourceSettings(input=name or "-")
         self.seconds: float | None = None  # its likely length, known from the first block on
 

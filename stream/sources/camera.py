@@ -88,7 +88,12 @@ class Camera(Source):
             packets = self._heard.only_new(packets)
         # What lies on a server can wait for us.
         self.lossy = not self.seconds and track.format != "hls"
-        yield from track.blocks(packets, BLOCK_SECONDS)
+        try:
+            yield from track.blocks(packets, BLOCK_SECONDS)
+        except av.FFmpegError:
+            # Where a server states no size, FFmpeg takes even the proper end for an error.
+            if track.format == "hls" or container.size or not _arrived_whole(track, None):
+                raise
         elapsed = time.monotonic() - opened_at
         paced = track.heard_seconds > SURELY_LIVE_SECONDS and elapsed > 0.9 * track.heard_seconds
         if not self._is_rtsp and not paced and _arrived_whole(track, container.size):
@@ -116,7 +121,7 @@ class Camera(Source):
 
 
 def _arrived_whole(track: AudioTrack, stated_bytes: int | None) -> bool:
-    """For a stream that ended with no error. A camera states no length, or one it never reaches."""
+    """A camera states no length, or one that it never reaches."""
     if track.format == "hls":
         return bool(track.seconds)
     if stated_bytes:

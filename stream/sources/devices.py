@@ -52,7 +52,7 @@ class Capture:
 
     def devices(self) -> list[Device]:
         """The first thing that it says."""
-        return _with_twins([Device(**device) for device in self._answer()["devices"]])
+        return with_twins([Device(**device) for device in self._answer()["devices"]])
 
     def start(self, device: Device) -> None:
         """After this, `read` gives the device's records."""
@@ -137,7 +137,8 @@ def _make(device: Device) -> tuple[str, int]:
     return re.sub(r"\s*\(hw:\d+,\d+\)$", "", device.name), device.host_api
 
 
-def _with_twins(devices: list[Device]) -> list[Device]:
+def with_twins(devices: list[Device]) -> list[Device]:
+    """The devices, each knowing which others are of its make."""
     described = []
     for device in devices:
         twins = [one for one in devices if one is not device and _make(one) == _make(device)]

@@ -47,9 +47,10 @@ class File(Source):
         return start_time(self.path, self._zone)
 
     def fingerprint(self) -> str | None:
-        """A hash of its size, its start time, and pieces from all over it."""
+        """A hash of its size, its start time, the channel heard, and pieces from all over it."""
         # The start is taken in one fixed zone, so that correcting `time_zone` changes nothing.
-        digest = hashlib.sha256(f"{self.size} {start_time(self.path, UTC)}".encode())
+        start = start_time(self.path, UTC)
+        digest = hashlib.sha256(f"{self.size} {start} {self.settings.channel}".encode())
         step = max(FINGERPRINT_PIECE_BYTES, self.size // FINGERPRINT_PIECES)
         try:
             with self.path.open("rb") as file:

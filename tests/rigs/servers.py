@@ -31,6 +31,15 @@ def accepts(port):
         return client.connect_ex((HOST, port)) == 0
 
 
+def self_signed(folder):
+    """Writes cert.pem and key.pem for `HOST`, and gives their paths."""
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t"
+    files = ["-keyout", "key.pem", "-out", "cert.pem", "-addext", f"subjectAltName=IP:{HOST}"]
+    command = [needs.program("openssl"), *request.split(), *files]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder / "cert.pem", folder / "key.pem"
+
+
 class Daemon:
     """A server process with a folder of its own."""
 
@@ -74,9 +83,7 @@ class Broker(Daemon):
         if password:
             self._run(needs.program("mosquitto_passwd"), "-b", "-c", "passwords", "ann", password)
         if tls:
-            request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=t"
-            names = f"subjectAltName=IP:{HOST}"
-            self._run(needs.program("openssl"), *request.split(), "-addext", names)
+            self_signed(self.folder)
             lines += ["certfile cert.pem", "keyfile key.pem"]
         (self.folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         self.url, self._clients = f"mqtt://{HOST}:{self.port}", []
@@ -116,16 +123,19 @@ class Broker(Daemon):
 
 
 class Camera(Daemon):
-    """MediaMTX, fed 8 kHz G.711 in real time: `samples` over and over."""
+    """MediaMTX, fed 8 kHz G.711 in real time: `samples` over and over, or with None only video.
 
-    def __init__(self, samples, password=None):
-        needs.module("av")
+    With `tls` it also answers at `secure_url`, with the self-signed `certificate`.
+    """
+
+    def __init__(self, samples, password=None, transport="tcp", tls=False):
         super().__init__()
+        self._transport = transport
         self.samples, self.url = samples, f"rtsp://{HOST}:{self.port}/yard"
         reader = {"user": "ann", "pass": password} if password else {"user": "any"}
         settings = {
             "rtspAddress": f"{HOST}:{self.port}",
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [transport],
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
             "authInternalUsers": [
                 {"user": "any", "permissions": [{"action": "publish"}]},
@@ -133,6 +143,14 @@ class Camera(Daemon):
             ],
             "paths": {"yard": {}},
         }
+        if transport == "udp":
+            even = free_port() // 2 * 2
+            settings |= {"rtpAddress": f"{HOST}:{even}", "rtcpAddress": f"{HOST}:{even + 1}"}
+        if tls:
+            address, (self.certificate, key) = f"{HOST}:{free_port()}", self_signed(self.folder)
+            self.secure_url = f"rtsps://{address}/yard"
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": address}
+            settings |= {"rtspServerCert": str(self.certificate), "rtspServerKey": str(key)}
         (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
 
     def start(self):
@@ -144,20 +162,34 @@ class Camera(Daemon):
 
     def _publish(self, ready):
         import av
+
+        options = {"rtsp_transport": self._transport}
+        with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options=options) as output:
+            packets = self._pictures(output) if self.samples is None else self._sound(output)
+            began = time.monotonic()
+            for count, some in enumerate(packets):
+                output.mux(some)
+                ready.set()
+                time.sleep(max(0, began + count * 0.04 - time.monotonic()))
+
+    def _sound(self, output):
+        import av
         import soxr
 
-        options = {"rtsp_transport": "tcp"}
-        with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options=options) as output:
-            stream = output.add_stream("pcm_mulaw", rate=8_000, layout="mono")
-            samples = (soxr.resample(self.samples, 16_000, 8_000) * 32767).astype(np.int16)
-            began = time.monotonic()
-            for first in range(0, 8_000 * 600, 320):
-                block = samples.take(range(first, first + 320), mode="wrap")
-                frame = av.AudioFrame.from_ndarray(block[None], "s16", "mono")
-                frame.sample_rate, frame.pts = 8_000, first
-                output.mux(stream.encode(frame))
-                ready.set()
-                time.sleep(max(0, began + first / 8_000 - time.monotonic()))
+        stream = output.add_stream("pcm_mulaw", rate=8_000, layout="mono")
+        samples = (soxr.resample(self.samples, 16_000, 8_000) * 32767).astype(np.int16)
+        for first in range(0, 8_000 * 600, 320):
+            block = samples.take(range(first, first + 320), mode="wrap")
+            frame = av.AudioFrame.from_ndarray(block[None], "s16", "mono")
+            frame.sample_rate, frame.pts = 8_000, first
+            yield stream.encode(frame)
+
+    def _pictures(self, output):
+        import av
+
+        stream = output.add_stream("mpeg4", rate=25, width=32, height=32)
+        for _ in range(25 * 600):
+            yield stream.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)))
 
 
 class WebServer:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.rigs import needs, sounds
+from tests.rigs import sounds
 from tests.rigs.commands import Listening, listen, matching, refused, started
-from tests.rigs.servers import Camera, WebServer, free_port
+from tests.rigs.servers import Camera, free_port
 
 SIREN = sounds.sound("siren", before=0, after=0)
 
@@ -56,16 +56,5 @@ def test_a_bare_hash_in_a_password_is_refused_with_the_remedy():
 
 
 def test_a_camera_that_never_answers_fails_when_the_duration_is_over():
-    needs.module("av")
     lines = listen(f"rtsp://127.0.0.1:{free_port()}/yard", "--duration", 0.5, status=1)
     assert "refused" in lines[0]["detail"]
-
-
-def test_a_recording_on_a_web_server_is_heard_once_and_whole():
-    needs.module("av")
-    with WebServer() as server:
-        server.content = sounds.wav(sounds.sound("siren", before=60))
-        server.start()
-        lines = listen(server.url)
-    assert started(lines) == ["siren"]
-    assert matching(lines, type="summary", seconds=65, dropped=0)

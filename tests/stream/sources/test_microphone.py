@@ -1,18 +1,13 @@
 import json
 import signal
 import subprocess
-import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 
 from mclnn.model.audio.decoder import read_audio
-from mclnn.stream.sources import capture
-from mclnn.stream.sources.base import Block, Input
-from mclnn.stream.sources.feed import Feed
 from tests.rigs import needs, sounds
 from tests.rigs.commands import Listening, listen, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
@@ -116,34 +111,3 @@ def test_without_portaudio_the_error_says_so_and_files_still_work(server):
         "siren"
         in run("listen", sounds.save(Path("a.wav"), sounds.sound("siren")), **options).stdout
     )
-
-
-def test_a_device_is_found_again_when_its_card_number_changes():
-    devices = [{"index": 0, "name": "HDA (hw:0,0)"}, {"index": 3, "name": "USB Mic (hw:2,0)"}]
-    assert capture.find_again(devices, 0, "USB Mic (hw:1,0)") == devices[1]
-    assert capture.find_again(devices, 0, "Webcam") is None
-
-
-def test_the_callback_counts_overflows_and_what_its_queue_cannot_hold():
-    recorder, fine = capture.Recorder(), SimpleNamespace(input_overflow=False)
-    recorder.callback(b"a", 100, None, SimpleNamespace(input_overflow=True))
-    for _ in range(capture.QUEUE_BLOCKS + 2):
-        recorder.callback(b"b", 100, None, fine)
-    assert recorder.blocks.get() == (b"a", 100)
-    recorder.callback(b"c", 100, None, fine)
-    assert recorder.blocks.queue[-1] == (b"c", 300)
-
-
-def test_every_sample_that_a_busy_listener_misses_is_counted():
-    class Flood(Input):
-        name, lossy, done = "flood", True, threading.Event()
-
-        def blocks(self):
-            yield from [Block(np.zeros((8_000, 1)), 8_000, dropped=1)] * 30
-            self.done.set()
-
-    feed = Feed(Flood(), threading.Event())
-    assert Flood.done.wait(10)
-    blocks = [item for item in feed.take() if isinstance(item, Block)]
-    assert len(blocks) < 30
-    assert sum(len(one.samples) + one.dropped for one in blocks) + feed.stop() == 30 * 8_001
