@@ -1,5 +1,6 @@
 """Chooses, from moment to moment, the channel that has the sound."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -32,11 +33,7 @@ class Activity:
     """
 
     def __init__(self, rate: float, block_samples: int) -> None:
-        hz = np.fft.rfftfreq(block_samples, 1 / rate)
-        bands = [(low <= hz) & (hz < high) for low, high in pairwise(BAND_EDGES_HZ)]
-        self._bands = np.stack(bands, axis=1).astype(np.float32)  # [bins, bands]
-        # A periodic Hann window keeps a DC offset out of every bin but the first two.
-        self._window = (np.hanning(block_samples + 1)[:-1] / block_samples).astype(np.float32)
+        self._transform, self._bands = _band_filters(rate, block_samples)
         self._rises = 10 ** (FLOOR_RISES_DB / 10 * block_samples / rate)  # from block to block
         self._power: np.ndarray | None = None  # [channels, bands]
         self._floors = np.array(np.inf)  # [channels, bands, floors]
@@ -44,8 +41,8 @@ class Activity:
 
     def push(self, blocks: Floats) -> np.ndarray:
         """Takes [blocks, channels, samples], and gives amplitudes as [blocks, channels]."""
-        spectra = np.fft.rfft(blocks * self._window)
-        power = (spectra.real**2 + spectra.imag**2) @ self._bands + LEAST_POWER
+        parts = blocks.reshape(-1, blocks.shape[2]) @ self._transform
+        power = (parts**2 @ self._bands).reshape(*blocks.shape[:2], -1) + LEAST_POWER
         if self._power is None:
             # One block says little of a floor, so begin well above it. Until some channel rises
             # above its floor, the loudest is the best guess.
@@ -58,6 +55,22 @@ class Activity:
         activity = _fading_sums(np.sqrt(excess), self._activity, ACTIVITY_KEPT)
         self._power, self._floors, self._activity = power[-1, ..., 0], floors[-1], activity[-1]
         return activity
+
+
+@lru_cache(maxsize=8)
+def _band_filters(rate: float, block_samples: int) -> tuple[Floats, Floats]:
+    """A windowed Fourier transform as [samples, parts], and each part's band as [parts, bands].
+
+    A part is the real or the imaginary half of a bin. With so few bins, this beats an FFT.
+    """
+    hz = np.fft.rfftfreq(block_samples, 1 / rate)
+    hz = hz[(hz >= BAND_EDGES_HZ[0]) & (hz < BAND_EDGES_HZ[-1])]
+    phases = 2 * np.pi * np.outer(np.arange(block_samples), hz) / rate
+    # A periodic Hann window keeps a DC offset out of every bin but the first two.
+    window = np.hanning(block_samples + 1)[:-1, None] / block_samples
+    transform = window * np.hstack([np.cos(phases), np.sin(phases)])
+    bands = np.stack([(low <= hz) & (hz < high) for low, high in pairwise(BAND_EDGES_HZ)], axis=1)
+    return transform.astype(np.float32), np.tile(bands, (2, 1)).astype(np.float32)
 
 
 def _fading_sums(values: np.ndarray, before: np.ndarray, kept: float) -> np.ndarray:
