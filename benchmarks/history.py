@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -25,12 +26,13 @@ from .report import machine, row
 
 TURNS = 3
 UNTIL = datetime(2025, 1, 1, tzinfo=UTC)
-# A child's peak memory starts from its parent's, so a small parent starts it and reports on it.
-LAUNCHER = """import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, usage = os.wait4(child.pid, 0)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-sys.exit(status != 0)"""
+# Runs mclnn-history, and reports the CPU time after its imports and its peak memory.
+ASK = """import re, sys, time
+from mclnn.stream.history.cli import main
+began = time.process_time()
+assert main() == 0
+spent, status = time.process_time() - began, open("/proc/self/status").read()
+print(spent, re.search(r"VmHWM:\\s*(\\d+)", status)[1], file=sys.stderr)"""
 
 
 class Cost(NamedTuple):
@@ -38,19 +40,24 @@ class Cost(NamedTuple):
 
     seconds: float
     cpu_seconds: float
-    peak_mb: float
 
 
-def cost(command: str, *arguments: object, cores: Sequence[int] = ()) -> Cost:
+def ask(*arguments: object) -> tuple[float, float]:
+    """Seconds of CPU beyond start-up, and megabytes."""
+    command = [sys.executable, "-c", ASK, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, check=True, env=USERS_ENVIRONMENT)
+    seconds, kilobytes = map(float, result.stderr.split())
+    return seconds, kilobytes / 1024
+
+
+def listen(*arguments: object, cores: Sequence[int] = ()) -> Cost:
     pinned = ["taskset", "-c", ",".join(map(str, cores))] if cores else []
-    line = [sys.executable, "-c", LAUNCHER, *pinned, BIN / command, *map(str, arguments)]
-    began = time.perf_counter()
-    cpu_seconds, peak_mb = map(float, subprocess.check_output(line, env=USERS_ENVIRONMENT).split())
-    return Cost(time.perf_counter() - began, cpu_seconds, peak_mb)
-
-
-def typical(costs: Sequence[Cost]) -> Cost:
-    return Cost(*map(median, zip(*costs, strict=True)))
+    command = [*pinned, BIN / "mclnn-listen", "--json", *map(str, arguments)]
+    began, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True, env=USERS_ENVIRONMENT)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu_seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(time.perf_counter() - began, cpu_seconds)
 
 
 def queries(folder: Path, events: int) -> None:
@@ -62,15 +69,12 @@ def queries(folder: Path, events: int) -> None:
         "one day, as JSON": [*day, "--json"],
         "the year's report": ["--until", UNTIL, "--report", folder / "report.html"],
     }
-    start = typical([cost("mclnn-history", "--help") for _ in range(TURNS)])
-    row("mclnn-history: start-up", f"{start.cpu_seconds:.2f} s of CPU, {start.peak_mb:.0f} MB")
     for count in (events // 10, events):
         path = fill(folder / f"{count}.db", count, 365, UNTIL, labels, sources)
         row(f"{count:,} events in a year", f"{path.stat().st_size / 1e6:.0f} MB on the disk")
         for name, arguments in questions.items():
-            spent = typical([cost("mclnn-history", path, *arguments) for _ in range(TURNS)])
-            beyond = spent.cpu_seconds - start.cpu_seconds
-            row(f"  {name}", f"{beyond:.2f} s of CPU beyond start-up, {spent.peak_mb:.0f} MB")
+            seconds, megabytes = sorted(ask(path, *arguments) for _ in range(TURNS))[TURNS // 2]
+            row(f"  {name}", f"{seconds:.2f} s of CPU beyond start-up, {megabytes:.0f} MB")
 
 
 def recording(path: Path, minutes: float, seed: int = 0) -> Path:
@@ -82,9 +86,9 @@ def recording(path: Path, minutes: float, seed: int = 0) -> Path:
 def listening(folder: Path, minutes: float) -> None:
     path, without, with_history = recording(folder / "long.wav", minutes), [], []
     for turn in range(2 * TURNS + 1):
-        without.append(cost("mclnn-listen", path, "--json"))
+        without.append(listen(path))
         history = folder / f"listening-{turn}.db"
-        with_history.append(cost("mclnn-listen", path, "--json", "--history", history))
+        with_history.append(listen(path, "--history", history))
     # Whatever else the machine does can only add time.
     before, after = (min(one.cpu_seconds for one in runs) for runs in (without, with_history))
     row(f"{minutes:g} minutes of sounds", f"{before:.2f} s of CPU")
@@ -98,11 +102,8 @@ def recordings(folder: Path, minutes: float) -> None:
     card, count = folder / "card", round(4 * minutes)
     for number in range(count):
         recording(card / f"{UNTIL + timedelta(hours=number):%Y%m%d_%H%M%S}.WAV", 1, number)
-    turns = [
-        [cost("mclnn-listen", card, "--json", cores=cores[:used]) for used in (1, 2)]
-        for _ in range(TURNS)
-    ]
-    one, two = (typical(runs).seconds for runs in zip(*turns, strict=True))
+    turns = [[listen(card, cores=cores[:used]) for used in (1, 2)] for _ in range(TURNS)]
+    one, two = (median(run.seconds for run in runs) for runs in zip(*turns, strict=True))
     row(f"a folder of {count} one-minute recordings, on one core", f"{one:.1f} s")
     row("  on two", f"{two:.1f} s, {one / two:.2f} times as fast")
 

@@ -51,10 +51,9 @@ class StandardError:
 
 
 def _write(text: str) -> None:
-    stream = sys.stderr
-    if stream is not sys.__stderr__:  # a live display or a test has taken it over
-        stream.write(text)
-        stream.flush()
+    stream = sys.__stderr__
+    if not stream or stream is not sys.stderr:  # a live display or a test has taken it over
+        print(text, end="", file=sys.stderr, flush=True)
         return
     # This goes around the stream's buffer, whose lock a blocked write would still hold at exit.
     data = text.encode(stream.encoding, "backslashreplace")

@@ -53,6 +53,8 @@ def _parser() -> Parser:
 
 def show(argv: list[str] | None) -> None:
     given = _parser().parse_args(argv)
+    if given.report and given.gaps:
+        raise UsageError("a report always shows the gaps; leave --gaps out")
     if given.report:
         check_output(given.report, REPORT)
     with History(given.file or _file_in_settings(given.config)) as history:

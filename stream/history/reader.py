@@ -82,6 +82,12 @@ class History:
     def sources(self) -> list[str]:
         return self._names("source")
 
+    def longest_source(self, wanted: Filter) -> str:
+        """The longest name among the sources of these events."""
+        where, values = _matching(wanted)
+        query = f"SELECT source, max(length(source)) FROM events WHERE {where}"
+        return self._row(query, *values)[0] or ""
+
     def event(self, id: str) -> StoredEvent | None:
         return next(map(self._event, self._rows(f"{_EVENTS} WHERE id = ?", id)), None)
 
@@ -214,11 +220,11 @@ class History:
         rows = merge(empty, self._periods(wanted, since, until, "1, 2, 3"), key=itemgetter(0, 1))
         for (recorded, name), periods in groupby(rows, itemgetter(0, 1)):
             first, last = expected[recorded, name]
-            whole = Span(
-                since if wanted.since else first,
-                last if recorded and not wanted.until else until,
-                "not recorded" if recorded else "not running",
-            )
+            start = since if wanted.since else first
+            if recorded:
+                whole = Span(start, until if wanted.until else last, "not recorded")
+            else:
+                whole = Span(start, min(until, self._now), "not running")
             spans = chain(self._deleted(), (Span(*row[2:]) for row in periods))
             for began, ended, reason, detail in unheard(spans, whole):
                 yield Gap(name, to_datetime(began), to_datetime(ended), reason, detail)

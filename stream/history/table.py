@@ -18,7 +18,7 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
     totals = history.totals(wanted)
     label_width = _width(["label", *(total.label for total in totals)])
     if totals:
-        source_width = _width(["source", *history.sources()])
+        source_width = _width(["source", history.longest_source(wanted)])
         names = f"{_padded('label', label_width)}  {_padded('source', source_width)}"
         yield f"{'began':19}  {names}  {'length':>11}  score   dBFS  clip\n"
         for event in history.events(wanted):

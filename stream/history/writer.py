@@ -62,9 +62,9 @@ class Writer:
         )
         self._store_names("source", [source])
         self._store_names("label", [label])
-        which, key = "id = ?", (event.id,)
+        which = "recording = ? AND label = ? AND time = ?" if recording else "id = ?"
+        key = (recording, label, onset) if recording else (event.id,)
         if recording:
-            which, key = "recording = ? AND label = ? AND time = ?", (recording, label, onset)
             self._execute(
                 f"UPDATE events SET source = ?, began = ?, run = ? WHERE {which}",
                 *(source, began, self._run, *key),
@@ -91,7 +91,8 @@ class Writer:
         source = _text(period.source)
         self._execute(
             "INSERT INTO periods VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
-            " source = excluded.source, began = excluded.began,"
+            " source = excluded.source,"
+            " began = CASE WHEN recorded THEN excluded.began ELSE began END,"
             " ended = max(excluded.ended, excluded.began + coalesce(ended - began, 0))",
             *period._replace(source=source, detail=_text(period.detail)),
             self._run,
