@@ -12,7 +12,7 @@ from mclnn.export.modelfile import Model, load_model
 from mclnn.export.runtime import open_session
 from mclnn.model.common.errors import run_command
 from mclnn.stream.engines.providers import Provider
-from mclnn.stream.settings import Settings, Source
+from mclnn.stream.settings import Settings, SourceSettings
 from mclnn.stream.sources.demo import demo_audio
 from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs.cost import multiply_adds
@@ -27,7 +27,7 @@ Work = tuple[Callable[[], object], float]  # one call, and the units of work in 
 def listening(model: Model, sources: int, strides: int, provider: Provider = "cpu") -> Work:
     """Each call gives every source `strides` more strides. The unit is a second of one source."""
     pipeline = Pipeline(model, Settings(provider=provider), sources)
-    tracks = [pipeline.join(str(number), Source(input="-")) for number in range(sources)]
+    tracks = [pipeline.join(str(number), SourceSettings(input="-")) for number in range(sources)]
     size, rate = strides * model.description.stride_samples, model.description.front_end.rate
     blocks = itertools.cycle(AUDIO[: len(AUDIO) // size * size].reshape(-1, size, 1))
     streams = [
@@ -36,7 +36,7 @@ def listening(model: Model, sources: int, strides: int, provider: Provider = "cp
 
     def step() -> None:
         for track, stream in zip(tracks, streams, strict=True):
-            track.push(next(stream), rate)
+            pipeline.push(track, next(stream), rate)
         pipeline.step()
 
     return step, sources * size / rate

@@ -1,7 +1,32 @@
 """Listening: from a microphone, a camera or a file to events. It needs no torch."""
 
-from ..model.common.errors import MclnnError, UsageError
-from .api import Listener, Result, classify
-from .messages import Event, Summary
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["Event", "Listener", "MclnnError", "Result", "Summary", "UsageError", "classify"]
+from ..model.common.errors import MclnnError, UsageError
+
+if TYPE_CHECKING:
+    from .api import Listener, Result, classify, listen
+    from .messages import Event, Summary
+
+__all__ = [
+    "Event",
+    "Listener",
+    "MclnnError",
+    "Result",
+    "Summary",
+    "UsageError",
+    "classify",
+    "listen",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the interface at its first use, so that mclnn-history starts without NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".api", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -13,21 +13,21 @@ class Controls:
     """
 
     def __init__(self, wake: Callable[[], None] = lambda: None) -> None:
-        self._wake = wake
+        self.wake = wake  # says that there is work for the loop
         self.stopping = False
         self.reloads = 0  # how many have been asked for
         self.sensitivity = 0
 
     def stop(self) -> None:
         self.stopping = True
-        self._wake()
+        self.wake()
 
     def reload(self) -> None:
         """Has the settings and the model read again, whether or not their files have changed."""
         self.reloads += 1
-        self._wake()
+        self.wake()
 
     def change_sensitivity(self, steps: int) -> None:
         """Positive steps lower every threshold, and negative ones raise it."""
         self.sensitivity = max(-MAX_SENSITIVITY, min(MAX_SENSITIVITY, self.sensitivity + steps))
-        self._wake()
+        self.wake()

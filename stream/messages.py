@@ -113,8 +113,32 @@ class Frames:
     mel: Floats  # power, as [frames, mels]
 
 
+@dataclass(frozen=True)
+class Decisions:
+    """What the event rule was given in one step, for trying other rules on. Only on request."""
+
+    source: str
+    time: float  # at which the step begins
+    votes: Floats  # [decisions, labels]
+    levels_db: list[float]  # of each decision
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An `end` with its audio. The hub has it saved, and sends the outputs the `end` alone."""
+
+    end: Event
+    samples: Floats  # mono, as the model heard it
+    rate: int
+    again: bool = False  # the `end` has gone out already, and this replaces its shorter clip
+
+    @property
+    def source(self) -> str:
+        return self.end.source
+
+
 Line = Event | Scores | Status | Summary
-Message = Line | Opened | Ongoing | Failed | Frames
+Message = Line | Opened | Ongoing | Failed | Frames | Decisions | Clip
 
 _OMITTED_WHEN_NONE = ("clip", "duration", "no_clip")
 

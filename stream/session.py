@@ -1,102 +1,182 @@
-"""The listener's loop: live sources all at once, and files one after another."""
+"""The listener's loop: from sources, through the stages, to messages and snapshots."""
 
-import logging
-import threading
+import math
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from .engines.models import AnyModel
 from .messages import Message
+from .monitor import GATHER_SECONDS, Monitor
+from .recordings import Recording, RecordingQueue
 from .settings import Settings
-from .sources.plan import Planned
-from .stages.pipeline import Pipeline
-from .stages.rules import rules_for
-from .station import Station
+from .snapshot import Snapshot
+from .sources.base import Source
+from .sources.reader import Arrivals
+from .stages.pipeline import NO_EXTRAS, Pipeline
+from .stages.source_stages import Extras
 
-log = logging.getLogger("mclnn")
-
-IDLE_SECONDS = 0.2
+IDLE_SECONDS = GATHER_SECONDS  # the longest sleep, when no audio comes
 # With many live sources, waiting a moment lets them step as one batch.
-GATHER_SECONDS_PER_SOURCE, MAX_GATHER_SECONDS = 0.002, 0.05
-# `--duration` counts audio. This much later by the wall clock, a source that lags is ended too.
-DURATION_GRACE_SECONDS = 2.0
+BATCH_SECONDS_PER_SOURCE, MAX_BATCH_SECONDS = 0.002, 0.05
 
 
 class Session:
+    """Hears live sources side by side, and recordings in their order.
+
+    Call `turn` while it is `running`, and `finish` at the end, all on one thread.
+    """
+
     def __init__(
         self,
         model: AnyModel,
         settings: Settings,
-        planned: list[Planned],
+        sources: Sequence[Source],
+        arrivals: Arrivals,
         *,
-        duration: float | None = None,
-        scores: bool = False,
+        duration: float = math.inf,
+        extras: Extras = NO_EXTRAS,
     ) -> None:
-        for source in settings.sources or [planned[0][1]]:
-            rules_for(settings, source, model.description)  # a mistyped label fails now
-        self.planned, self._duration = planned, duration
-        self._live = [one for one in planned if one[0].live]
-        self.queue = deque(one for one in planned if not one[0].live)
-        self.pipeline = Pipeline(model, settings, len(self._live) + bool(self.queue), scores=scores)
-        self.stations: list[Station] = []
-        self.failures = 0
-        self.latency_seconds = 0.0  # from the arrival of audio to its decision
-        self._arrived = threading.Event()
-        self.stopping = False
+        self._unopened = [source for source in sources if source.live]
+        self.recordings = RecordingQueue(source for source in sources if not source.live)
+        self.pipeline = Pipeline(
+            model, settings, len(self._unopened), files=len(self.recordings), extras=extras
+        )
+        self._arrivals, self._duration, self._wants_scores = arrivals, duration, extras.scores
+        self._live: list[Monitor] = []
+        self._recorded: dict[Monitor, Recording] = {}
+        self._has_recordings = bool(self.recordings)
+        self._latency_seconds = 0.0
 
-    def live_labels(self) -> dict[str, list[str]]:
-        """The labels that each live source reports."""
-        settings, description = self.pipeline.settings, self.pipeline.model.description
-        return {
-            one.name: [
-                label
-                for label, rule in rules_for(settings, source, description).items()
-                if rule.watched
-            ]
-            for one, source in self._live
-        }
+    @property
+    def running(self) -> bool:
+        return bool(self._live or self._unopened or self.recordings)
 
-    def stop(self) -> None:
-        """Safe in a signal handler and from any thread."""
-        self.stopping = True
+    def turn(self, snapshot_seconds: float = math.inf) -> list[Message]:
+        """Waits for audio, hears it, and gives what came of it.
 
-    def run(self, publish: Callable[[list[Message]], None]) -> None:
-        began = time.monotonic()
-        gather = min(MAX_GATHER_SECONDS, GATHER_SECONDS_PER_SOURCE * (len(self._live) - 1))
-        try:
-            self.stations = [self._open(one) for one in self._live]
-            while (self.stations or self.queue) and not self.stopping:
-                if self.queue and all(station.input.live for station in self.stations):
-                    self.stations = [*self.stations, self._open(self.queue.popleft())]
-                self._arrived.wait(IDLE_SECONDS)
-                woken = time.monotonic()
-                if gather > 0 and self.stations[-1].input.live:
-                    time.sleep(gather)
-                self._arrived.clear()
-                messages = [line for station in self.stations for line in station.collect()]
-                messages += self.pipeline.step()
-                self.latency_seconds += 0.05 * (time.monotonic() - woken - self.latency_seconds)
-                overdue = woken - began > (self._duration or float("inf")) + DURATION_GRACE_SECONDS
-                done = [one for one in self.stations if one.ended or (overdue and one.input.live)]
-                publish(messages + self._finish(done))
-        finally:
-            publish(self._finish(self.stations))
-
-    def _open(self, planned: Planned) -> Station:
-        return Station(*planned, self.pipeline, self._arrived, self._duration)
-
-    def _finish(self, stations: list[Station]) -> list[Message]:
-        messages = []
-        for station in stations:
-            messages += station.finish()
-            if station.ended and station.ended.error:
-                self.failures += 1
-                log.error("%s", station.ended.error)
-            elif station.state == "lost" and not station.track.seconds and not self.stopping:
-                self.failures += 1
-                log.error("%s gave no audio: %s", station.input.name, station.detail)
-        if stations:
-            # Replaced, never changed in place: the display reads this list from its own thread.
-            self.stations = [station for station in self.stations if station not in stations]
+        It returns in time for a snapshot every `snapshot_seconds`, and keeps those up to date.
+        """
+        if self._unopened:
+            return self._open_live()
+        if self._has_recordings:
+            self._open_recordings()
+        self._arrivals.wait(min(IDLE_SECONDS, snapshot_seconds))
+        woken = time.monotonic()
+        if len(self._live) > 1 and not self._recorded:
+            time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
+        eager = self._wants_scores or snapshot_seconds < GATHER_SECONDS
+        messages: list[Message] = []
+        for monitor in self._live:
+            messages += monitor.collect(eager=eager)
+        for monitor, recording in self._recorded.items():
+            if self.recordings.has_room(recording):
+                messages += monitor.collect(eager=False)
+        messages += self.pipeline.step()
+        self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
+        messages += self._close_live(
+            [one for one in self._live if one.ended or one.is_overdue(woken)]
+        )
+        if self._has_recordings:
+            return self._in_order(messages, [one for one in self._recorded if one.ended])
         return messages
+
+    def finish(self) -> list[Message]:
+        """Ends every source that is still open."""
+        self.recordings.close()
+        self._unopened.clear()
+        messages = self._close_live(self._live, stopped=True)
+        return self._in_order(messages, list(self._recorded))
+
+    def configure(
+        self, model: AnyModel, settings: Settings, sources: Sequence[Source], sensitivity: int
+    ) -> list[Message]:
+        """Changes how the sources are heard. A live one that is not among `sources` ends."""
+        scorer, kept = self.pipeline.open_scorer(model), set(sources)
+        self._unopened = [source for source in self._unopened if source in kept]
+        gone = [monitor for monitor in self._live if monitor.source not in kept]
+        messages = self._close_live(gone, stopped=True)
+        for monitor in (*self._live, *self._recorded):
+            monitor.stages.source = monitor.source.settings
+        messages += self.pipeline.configure(settings, sensitivity, scorer)
+        return self._in_order(messages, [])
+
+    def add(self, sources: Sequence[Source]) -> None:
+        self._unopened += [source for source in sources if source.live]
+        self.recordings.extend(source for source in sources if not source.live)
+        self._has_recordings |= bool(self.recordings)
+
+    def snapshot(self, wants_mel: Callable[[str], bool]) -> Snapshot:
+        monitors = [*self._live, *self._recorded]
+        sources = tuple(one.snapshot(with_mel=wants_mel(one.source.name)) for one in monitors)
+        return Snapshot(sources, self._latency_seconds, self.recordings.progress())
+
+    def _open_live(self) -> list[Message]:
+        self.pipeline.make_room(len(self._unopened))
+        messages: list[Message] = []
+        while self._unopened:
+            source = self._unopened.pop(0)
+            self._live.append(Monitor(source, self.pipeline, self._arrivals, self._duration))
+            messages.append(self._live[-1].opened)
+        return messages
+
+    def _close_live(self, monitors: list[Monitor], *, stopped: bool = False) -> list[Message]:
+        if not monitors:
+            return []
+        self._live = [monitor for monitor in self._live if monitor not in monitors]
+        return [message for monitor in monitors for message in monitor.finish(stopped=stopped)]
+
+    def _open_recordings(self) -> None:
+        while len(self._recorded) < max(1, self.pipeline.file_rows):
+            if not (recording := self.recordings.claim()):
+                return
+            monitor = Monitor(recording.source, self.pipeline, self._arrivals, self._duration)
+            self._recorded[monitor] = recording
+            self.recordings.add(recording, [monitor.opened], 0, done=False)
+
+    def _in_order(self, messages: list[Message], ended: list[Monitor]) -> list[Message]:
+        """Closes the `ended` recordings. A recording's messages wait for those before it."""
+        for monitor in ended:
+            messages += monitor.finish(stopped=True)
+        by_name: dict[str, list[Message]] = {one.source.name: [] for one in self._recorded}
+        live: list[Message] = []
+        for message in messages:
+            by_name.get(message.source, live).append(message)
+        for monitor, recording in list(self._recorded.items()):
+            done = monitor in ended
+            self.recordings.add(recording, by_name[monitor.source.name], monitor.share, done)
+            if done:
+                del self._recorded[monitor]
+        unreported = len(self.recordings)
+        messages = live + self.recordings.release()
+        if ended or len(self.recordings) < unreported:
+            self._arrivals.wake()  # the next one can be opened, or can go on
+        return messages
+
+
+def hear(
+    model: AnyModel, settings: Settings, sources: Sequence[Source], extras: Extras = NO_EXTRAS
+) -> Generator[Message, None, None]:
+    """Every message of a session with no outputs. Leaving the loop early closes the sources."""
+    with closing(Arrivals()) as arrivals:
+        session = Session(model, settings, sources, arrivals, extras=extras)
+        try:
+            while session.running:
+                with one_thread():
+                    messages = session.turn()
+                yield from messages
+        finally:
+            session.finish()
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Keeps BLAS to one thread. Between two small products, its idle threads would spin."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()  # it searches every loaded library, which is slow

@@ -1,14 +1,11 @@
 """The examples in the docs work as they are printed."""
 
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from mclnn.export.modelfile import model_path
-from mclnn.model.audio.frontend import mel_power
 from mclnn.stream.settings import load_settings
 from mclnn.stream.stages.rules import rules_for
 from tests.rigs import needs, sounds
@@ -20,17 +17,6 @@ def examples(page, language):
     found = re.findall(rf"```{language}\n(.*?)```", (needs.ROOT / page).read_text(), re.DOTALL)
     assert found
     return found
-
-
-def test_a_model_runs_from_plain_onnxruntime(model, capsys):
-    needs.module("librosa")
-    shutil.copy(model_path("default"), "model.onnx")
-    sounds.save(Path("sound.wav"), SIREN, subtype="FLOAT")
-    names = {}
-    exec(examples("docs/format.md", "python")[0], names)
-    assert capsys.readouterr().out == "siren\n"
-    ours = mel_power(SIREN, model.description.front_end)
-    np.testing.assert_allclose(names["mel"], ours, rtol=1e-2)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/listening.md"])

@@ -1,171 +1,132 @@
-"""Cuts a clip for each event out of the recent audio, and names it in the event's `end`."""
+"""Saves the clips that the stages cut, and names each in its event's `end`."""
 
 import logging
-import math
 import threading
 import time
-from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from ...export.modelfile import Description
-from ...model.audio.frontend import Floats
-from ..messages import Event, Message, Summary
-from ..settings import Clips as Settings
-from ..stages.pipeline import Heard
-from .base import Outbox, QueuedOutput
+from ...model.common.errors import MclnnError
+from ..controls import Controls
+from ..messages import Clip, Event, Message, NoClip, Ongoing, Scores
+from ..settings import Clips
+from ..snapshot import Setup
 from .clip_store import ClipStore
+from .outbox import Outbox, QueuedOutput
 
 log = logging.getLogger("mclnn")
 
-SPEECH = "speech"
-SPEECH_SCORE = 0.3  # well below any threshold for announcing it: in doubt, keep nothing
-SPEECH_LAG_SECONDS = 1.0  # speech at the very end of a clip is recognised only after it
-ANNOUNCE_SECONDS = 10.0  # how long after its onset a sound may be announced, besides confirming
-SAVE_SECONDS = 2.0  # how long an `end` waits for its clip
+# The loop pauses this long for a clip, which on a sound disk keeps all lines in their order.
+PAUSE_SECONDS = 0.05
+SAVE_SECONDS = 2.0  # after this, an `end` goes out without its clip
+PATIENT_SECONDS = 60.0  # both of them for recordings, where waiting loses no audio
 QUEUE_CLIPS = 64
 
 
-class Stretch(NamedTuple):
-    """One step's audio."""
-
-    time: float
-    unbroken_since: float
-    samples: Floats
-    speech_times: list[float]
-
-
 @dataclass
-class Clip:
-    source: str
-    label: str
-    onset: float
-    began: datetime
-    samples: Floats | None = None  # once it is cut
-    spoken: bool = False
-    path: Path | None = None
+class Saving:
+    """A clip on its way to the disk."""
+
+    clip: Clip
+    since: float = field(default_factory=time.monotonic)
     done: threading.Event = field(default_factory=threading.Event)
+    path: Path | None = None
+    failure: NoClip = "disk"
+
+    def end(self) -> Event:
+        if path := self.path:
+            return replace(self.clip.end, clip=str(path))
+        return replace(self.clip.end, no_clip=self.failure)
 
 
-class Clips(QueuedOutput[Clip]):
-    """Audio stays in memory until its event ends, so speech never touches the disk."""
+class ClipSaver(QueuedOutput[Saving]):
+    """The hub passes every message through `attach`, before the other outputs get it."""
 
     name = "clips"
 
-    def __init__(self, settings: Settings, description: Description, *, patient: bool) -> None:
-        """A `patient` one waits for the disk, as is right for recordings."""
-        self._settings, self._description, self._patient = settings, description, patient
+    def __init__(self, settings: Clips, controls: Controls) -> None:
         self._store = ClipStore(Path(settings.folder).expanduser(), settings.quota_mb * 1e6)
-        self._recent: dict[str, deque[Stretch]] = defaultdict(deque)
-        self._history_seconds: dict[str, float] = {}
-        self._open: dict[tuple[str, str], Clip] = {}
-        self._held: dict[str, deque[tuple[Message, Clip | None, float]]] = defaultdict(deque)
-        self._heard_from: set[str] = set()
+        self._controls = controls
+        self._held: list[Message | Saving] = []
+        self._patient = self._keeps_speech_unasked = False
         self.outbox = Outbox(self.name, self._save, QUEUE_CLIPS)
-        if not settings.keep_speech and SPEECH not in description.labels:
-            log.warning("this model has no label 'speech', so clips that hold speech are kept too")
 
-    def hear(self, heard: Heard) -> None:
-        track, labels, spoken = heard.track, self._description.labels, []
-        if not self._settings.keep_speech and SPEECH in labels:
-            steps = np.flatnonzero(heard.scores[:, labels.index(SPEECH)] >= SPEECH_SCORE) + 1
-            spoken = (track.time + steps * self._description.stride_seconds).tolist()
-        if track.name not in self._history_seconds:
-            confirming = max(rule.confirm_seconds for rule in track.rules.values())
-            wait = ANNOUNCE_SECONDS + 3 * confirming + self._settings.before_seconds
-            self._history_seconds[track.name] = wait
-        self._recent[track.name].append(
-            Stretch(track.time, track.start, heard.samples.copy(), spoken)
-        )
-        self._heard_from.add(track.name)
+    def configure(self, setup: Setup) -> None:
+        self._patient = not setup.live_sources
+        description = setup.description
+        hears_speech = any(label in description.labels for label in description.roles.private)
+        unasked = not hears_speech and not setup.settings.clips.keep_speech
+        if unasked and not self._keeps_speech_unasked:
+            log.warning(
+                "this model has no label for speech, so clips that hold speech are kept too"
+            )
+        self._keeps_speech_unasked = unasked
 
-    def attach(self, messages: list[Message], deadline: float | None = None) -> list[Message]:
-        """The messages that can go out. An `end`, and its source's later lines, wait for its clip.
-
-        With a `deadline`, nothing is held beyond it.
-        """
+    def attach(self, messages: list[Message]) -> list[Message]:
+        """The messages that can go out now, with an `end` in the place of each `Clip`."""
+        deadline = time.monotonic() + PAUSE_SECONDS
         for message in messages:
-            self._held[message.source].append((message, self._note(message), time.monotonic()))
-        self._forget_old_audio()
-        ready = []
-        for source, held in list(self._held.items()):
-            while held:
-                message, clip, since = held[0]
-                if clip:
-                    if deadline:
-                        clip.done.wait(max(0, deadline - time.monotonic()))
-                    elif not clip.done.is_set() and time.monotonic() - since < SAVE_SECONDS:
-                        break
-                    if clip.path and isinstance(message, Event):
-                        message = replace(message, clip=str(clip.path))
-                ready.append(message)
-                held.popleft()
-            if not held:
-                del self._held[source]
+            if not isinstance(message, Clip):
+                self._held.append(message)
+                continue
+            saving = Saving(message)
+            self.outbox.put(saving)
+            if not message.again:
+                self._held.append(saving)
+            self._wait(saving, saving.since + PATIENT_SECONDS if self._patient else deadline)
+        return self._release(time.monotonic() - SAVE_SECONDS) if self._held else []
+
+    def flush(self, seconds: float) -> list[Message]:
+        """All that is still held, after waiting at most `seconds` for the disk."""
+        deadline = time.monotonic() + seconds
+        for held in self._held:
+            if isinstance(held, Saving):
+                held.done.wait(max(0, deadline - time.monotonic()))
+        return self._release(time.monotonic())
+
+    def _wait(self, saving: Saving, deadline: float) -> None:
+        while not self._controls.stopping and (left := deadline - time.monotonic()) > 0:
+            if saving.done.wait(min(left, 0.1)):
+                return
+
+    def _release(self, overdue: float) -> list[Message]:
+        """A slow disk holds back only what must follow an `end`: its label's next event, and its
+        source's status and summary. Clips from before `overdue` are waited for no longer.
+        """
+        ready: list[Message] = []
+        held, self._held = self._held, []
+        waiting_labels: dict[str, set[str]] = {}
+        waiting_sources: set[str] = set()
+        for one in held:
+            message = one.clip.end if isinstance(one, Saving) else one
+            waits = message.source in waiting_sources
+            if isinstance(one, Saving):
+                waits |= not one.done.is_set() and one.since > overdue
+            if isinstance(message, Event | Ongoing):
+                waits |= message.label in waiting_labels.get(message.source, ())
+                if waits:
+                    waiting_labels.setdefault(message.source, set()).add(message.label)
+            elif message.source in waiting_labels and not isinstance(message, Scores):
+                waits = True
+                waiting_sources.add(message.source)
+            if waits:
+                self._held.append(one)
+            else:
+                ready.append(one.end() if isinstance(one, Saving) else one)
         return ready
 
-    def _note(self, message: Message) -> Clip | None:
-        """Gives the clip that `message` must wait for."""
-        if isinstance(message, Summary):
-            self._recent.pop(message.source, None)
-            self._history_seconds.pop(message.source, None)
-            self._heard_from.discard(message.source)
-        if not isinstance(message, Event):
-            return None
-        key = (message.source, message.label)
-        if message.type == "start":
-            began = message.clock - timedelta(seconds=message.decided - message.time)
-            self._open[key] = Clip(*key, message.time, began)
-            return None
-        clip = self._open.pop(key)
-        self._cut(clip, message.time + self._settings.after_seconds)
-        if clip.spoken:
-            return None
-        self.outbox.put(clip)
-        if self._patient:
-            clip.done.wait(SAVE_SECONDS)
-        return clip
-
-    def _cut(self, clip: Clip, end: float) -> None:
-        if clip.samples is not None:
-            return
-        rate, recent = self._description.front_end.rate, self._recent[clip.source]
-        start = clip.onset - self._settings.before_seconds
-        end = min(end, clip.onset + self._settings.max_seconds)
-        # Never across a gap in the audio. Event times are rounded to a millisecond.
-        starts = [one.unbroken_since for one in recent if one.unbroken_since <= clip.onset + 1e-3]
-        since = max(starts, default=recent[0].unbroken_since)
-        parts = []
-        for one in (one for one in recent if one.unbroken_since == since):
-            first, last = (max(0, round((edge - one.time) * rate)) for edge in (start, end))
-            parts.append(one.samples[first:last])
-            clip.spoken |= any(start <= at <= end + SPEECH_LAG_SECONDS for at in one.speech_times)
-        clip.samples = np.concatenate(parts)
-
-    def _forget_old_audio(self) -> None:
-        needed_from: dict[str, float] = defaultdict(lambda: math.inf)
-        for clip in self._open.values():
-            full_at = clip.onset + self._settings.max_seconds + SPEECH_LAG_SECONDS
-            if self._recent[clip.source][-1].time > full_at:
-                self._cut(clip, math.inf)
-            else:
-                start = clip.onset - self._settings.before_seconds
-                needed_from[clip.source] = min(needed_from[clip.source], start)
-        for source in self._heard_from:
-            recent = self._recent[source]
-            keep_from = min(needed_from[source], recent[-1].time - self._history_seconds[source])
-            while len(recent) > 1 and recent[1].time <= keep_from:
-                recent.popleft()
-        self._heard_from.clear()
-
-    def _save(self, clip: Clip) -> None:
-        assert clip.samples is not None
+    def _save(self, saving: Saving) -> None:
+        clip, end = saving.clip, saving.clip.end
+        onset = end.time - (end.duration or 0)
+        began = (end.began or end.clock - timedelta(seconds=end.decided - onset)).astimezone(UTC)
         try:
-            rate = self._description.front_end.rate
-            clip.path = self._store.save(clip.samples, rate, clip.began, clip.source, clip.label)
+            saving.path = self._store.save(
+                clip.samples, clip.rate, began, end.source, end.label, end.id
+            )
+        except MclnnError:
+            saving.failure = "quota"
+            raise
         finally:
-            clip.done.set()
+            saving.done.set()
+            self._controls.wake()

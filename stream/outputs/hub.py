@@ -1,74 +1,113 @@
-"""Hands every message to every output."""
+"""Hands every message to every output, and snapshots to those that want them."""
 
 import logging
+import math
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ...model.common.errors import require
-from ..messages import Message
-from ..session import Session
-from .base import Output
-from .clips import Clips
+from ..controls import Controls
+from ..messages import Event, Failed, Message
+from ..snapshot import Setup, Snapshot
+from .output import Output
+
+if TYPE_CHECKING:
+    from .clips import ClipSaver
 
 log = logging.getLogger("mclnn")
 
 TICK_SECONDS = 1.0
+# A snapshot may come this much early. Else one that is due with each block would miss every other.
+EARLY = 0.8
 # Told to stop, the program is gone within 3 s. When its inputs just end, it can wait longer.
 HURRIED_DRAIN_SECONDS, DRAIN_SECONDS = 1.8, 10.0
 
+TakeSnapshot = Callable[[Callable[[str], bool]], Snapshot]
+
 
 class Hub:
-    def __init__(self, session: Session) -> None:
-        """Opens the outputs that the settings ask for. More may be added to `outputs`."""
-        self._session = session
-        self._ticked_at = 0.0
-        self._clips: Clips | None = None
-        self.outputs: list[Output] = []
-        settings, pipeline = session.pipeline.settings, session.pipeline
-        if settings.clips.folder:
-            only_files = not any(source.live for source, _ in session.planned)
-            self._clips = Clips(settings.clips, pipeline.model.description, patient=only_files)
-            pipeline.taps.append(self._clips.hear)
-            self.outputs.append(self._clips)
-        if settings.webhook.url:
-            from .webhook import Webhook
+    """All the outputs, as the loop sees them. `clips` is one of `outputs`, if it is given."""
 
-            self.outputs.append(Webhook(settings.webhook))
-        if settings.metrics.address:
-            require("metrics", "--metrics")
-            from .metrics import Metrics
+    def __init__(
+        self, outputs: list[Output], controls: Controls, clips: "ClipSaver | None" = None
+    ) -> None:
+        self._outputs, self._controls, self._clips = outputs, controls, clips
+        self._ticked_at = -math.inf
+        self._shown_at = dict.fromkeys(outputs, -math.inf)
+        self.failed = False  # whether a source or an output has failed
 
-            self.outputs.append(Metrics(settings.metrics.address, session, self.outputs))
-        if settings.mqtt.url:
-            require("mqtt", "--mqtt")
-            from .mqtt import Mqtt
+    @property
+    def wants_frames(self) -> bool:
+        return any(output.wants_frames for output in self._outputs)
 
-            self.outputs.append(Mqtt(settings.mqtt, session))
+    def check(self, setup: Setup) -> None:
+        """Raises an `MclnnError` if any output refuses `setup`."""
+        for output in self._outputs:
+            output.check(setup)
+
+    def configure(self, setup: Setup, caused: list[Message]) -> None:
+        """Tells of a new set-up. Of the messages that it `caused`, only starts belong after it."""
+        starts: list[Message] = [m for m in caused if isinstance(m, Event) and m.type == "start"]
+        self.publish([message for message in caused if not any(message is m for m in starts)])
+        for output in self._outputs:
+            output.configure(setup)
+        self.publish(starts)
 
     def publish(self, messages: list[Message]) -> None:
         self._send(self._clips.attach(messages) if self._clips else messages)
-        if time.monotonic() - self._ticked_at >= TICK_SECONDS:
-            self._ticked_at = time.monotonic()
-            for output in self.outputs:
+
+    def show(self, take_snapshot: TakeSnapshot) -> float:
+        """Gives the snapshots and ticks that are due, and returns the shortest time between
+        snapshots that any output wants.
+        """
+        now, shortest, due = time.monotonic(), math.inf, []
+        for output in self._outputs:
+            if (seconds := output.snapshot_seconds) is not None:
+                shortest = min(shortest, seconds)
+                if now - self._shown_at[output] >= EARLY * seconds:
+                    due.append(output)
+        if due:
+            snapshot = take_snapshot(lambda name: any(output.wants_mel(name) for output in due))
+            deliveries = tuple(one for output in self._outputs for one in output.deliveries())
+            snapshot = replace(snapshot, deliveries=deliveries)
+            for output in due:
+                self._shown_at[output] = now
+                output.show(snapshot)
+        if now - self._ticked_at >= TICK_SECONDS:
+            self._ticked_at = now
+            for output in self._outputs:
                 output.tick()
+        return shortest
 
     def close(self) -> None:
         """Lets all outputs drain side by side, until they are done or their time is up."""
         began = time.monotonic()
-        if self._clips:
-            self._send(self._clips.attach([], began + HURRIED_DRAIN_SECONDS / 2))
-        for output in self.outputs:
-            output.wind_down()
-        while any(output.backlog for output in self.outputs):
-            allowed = HURRIED_DRAIN_SECONDS if self._session.stopping else DRAIN_SECONDS
-            if time.monotonic() - began > allowed:
-                break
-            time.sleep(0.002)
-        for output in self.outputs:
-            output.close()
-            if output.dropped:
-                log.warning("%s: %d not delivered", output.name, output.dropped)
+        with ExitStack() as closing:  # so that one which fails to close does not skip the others
+            for output in reversed(self._outputs):
+                closing.callback(self._close, output)
+            if self._clips:
+                self._send(self._clips.flush(HURRIED_DRAIN_SECONDS / 2))
+            for output in self._outputs:
+                output.wind_down()
+            while any(output.backlog for output in self._outputs):
+                allowed = HURRIED_DRAIN_SECONDS if self._controls.stopping else DRAIN_SECONDS
+                if time.monotonic() - began > allowed:
+                    break
+                time.sleep(0.002)
 
     def _send(self, messages: list[Message]) -> None:
         for message in messages:
-            for output in self.outputs:
+            if isinstance(message, Failed):
+                self.failed = True
+                log.error("%s", message.error)
+            for output in self._outputs:
                 output.send(message)
+
+    def _close(self, output: Output) -> None:
+        output.close()
+        self.failed |= output.failed
+        for delivery in output.deliveries():
+            if delivery.dropped:
+                log.warning("%s: %d not delivered", delivery.name, delivery.dropped)

@@ -1,8 +1,9 @@
-"""Prometheus metrics, read from the session at each scrape."""
+"""Prometheus metrics."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,19 +11,33 @@ from prometheus_client.registry import Collector
 
 from ...model.common.errors import MclnnError, UsageError
 from ...model.common.text import printable
-from ..messages import Event, Message
-from ..session import Session
-from .base import Output
+from ..messages import Event, Message, State, Status, Summary
+from ..snapshot import Setup, Snapshot
+from .output import Output
+
+
+def _counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
+    return CounterMetricFamily(f"mclnn_{name}", meaning, labels=labels)
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"mclnn_{name}", meaning, labels=labels)
 
 
 class Metrics(Output, Collector):
-    name = "metrics"
+    """Answers each scrape, on the server's thread, from the latest messages and snapshot."""
 
-    def __init__(self, address: str, session: Session, outputs: list[Output]) -> None:
+    name = "metrics"
+    snapshot_seconds = 0.5
+
+    def __init__(self, address: str) -> None:
         match = re.fullmatch(r"(?:\[?(.*?)]?:)?([0-9]{1,5})", address)
         if not match or int(match[2]) > 65_535:
             raise UsageError(f"the metrics address cannot be '{address}'; write PORT or HOST:PORT")
-        self._session, self._outputs = session, outputs
+        self._snapshot = Snapshot(())
+        self._watched: dict[str, tuple[str, ...]] = {}
+        self._live: set[str] = set()
+        self._states: dict[str, State] = {}
         self._events: Counter[tuple[str, str]] = Counter()
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -32,34 +47,55 @@ class Metrics(Output, Collector):
         except OSError as error:
             raise MclnnError(f"cannot serve metrics on {address}: {error.strerror}") from error
 
+    def configure(self, setup: Setup) -> None:
+        self._watched = {source.name: source.watched for source in setup.sources}
+        self._live = {source.name for source in setup.live_sources}
+
     def send(self, message: Message) -> None:
         if isinstance(message, Event) and message.type == "start":
-            self._events[printable(message.source), printable(message.label)] += 1
+            self._events[message.source, message.label] += 1
+        elif isinstance(message, Status):
+            self._states[message.source] = message.state
+        elif isinstance(message, Summary):
+            self._states.pop(message.source, None)
+
+    def show(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
 
     def collect(self) -> Iterator[Metric]:
-        def counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
-            return CounterMetricFamily(f"mclnn_{name}", meaning, labels=labels)
+        snapshot = self._snapshot
+        present = sorted(self._live | {source.name for source in snapshot.sources})
+        yield self._state_metric(present)
+        level = _gauge("level_dbfs", "Level at the latest decision", "source")
+        audio = _counter("audio_seconds", "Audio heard", "source")
+        lost = _counter("dropped_samples", "Samples lost", "source")
+        for source in snapshot.sources:
+            name = [printable(source.name)]
+            level.add_metric(name, source.level_db)
+            audio.add_metric(name, source.seconds)
+            lost.add_metric(name, source.dropped)
+        yield from (level, audio, lost, self._events_metric(present))
+        dropped = _counter("output_dropped", "Messages, notices or clips given up", "output")
+        refused = _counter("output_refused", "Those that the receiver would not take", "output")
+        for delivery in snapshot.deliveries:
+            dropped.add_metric([printable(delivery.name)], delivery.dropped)
+            refused.add_metric([printable(delivery.name)], delivery.refused)
+        latency = _gauge("latency_seconds", "Recent mean time from audio to its decision")
+        latency.add_metric([], snapshot.latency_seconds)
+        yield from (dropped, refused, latency)
 
-        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"mclnn_{name}", meaning, labels=labels)
+    def _state_metric(self, sources: list[str]) -> Metric:
+        metric = _gauge("source_state", "1 for the state that a source is in", "source", "state")
+        for source in sources:
+            for state in get_args(State):
+                metric.add_metric([printable(source), state], self._states.get(source) == state)
+        return metric
 
-        state = gauge("source_state", "1 for the state that a source is in", "source", "state")
-        level = gauge("level_dbfs", "Level at the latest decision", "source")
-        audio = counter("audio_seconds", "Audio heard", "source")
-        lost = counter("dropped_samples", "Samples lost", "source")
-        for station in self._session.stations:
-            source = printable(station.input.name)
-            for name in ("listening", "lost", "silent"):
-                state.add_metric([source, name], station.state == name)
-            level.add_metric([source], station.track.level_db)
-            audio.add_metric([source], station.track.seconds)
-            lost.add_metric([source], station.track.dropped)
-        events = counter("events", "Sounds announced", "source", "label")
-        for key, count in self._events.copy().items():
-            events.add_metric(key, count)
-        dropped = counter("output_dropped", "Messages or clips given up", "output")
-        for output in self._outputs:
-            dropped.add_metric([output.name], output.dropped)
-        latency = gauge("latency_seconds", "Recent mean time from audio to its decision")
-        latency.add_metric([], self._session.latency_seconds)
-        yield from (state, level, audio, lost, events, dropped, latency)
+    def _events_metric(self, sources: list[str]) -> Metric:
+        """Each count starts at 0, or Prometheus's `increase()` would miss the first event."""
+        watched = self._watched
+        counts = {(source, label): 0 for source in sources for label in watched.get(source, ())}
+        metric = _counter("events", "Sounds announced", "source", "label")
+        for (source, label), count in (counts | dict(self._events)).items():
+            metric.add_metric([printable(source), printable(label)], count)
+        return metric

@@ -1,31 +1,25 @@
 """Publishes to an MQTT broker, in order, across its outages."""
 
 import logging
-import threading
-import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion
-
-from ...model.common.errors import UsageError
-from ..messages import Event, Message, Status, to_json
-from ..session import Session
+from ..messages import Event, Message, Status, Summary, to_json
 from ..settings import Mqtt as Settings
-from ..urls import credentials, split_url
-from .base import Outbox, QueuedOutput
+from ..snapshot import Setup, Snapshot
+from .broker import Broker
+from .neighbours import Neighbours
+from .outbox import Outbox, QueuedOutput
 from .topics import Topics
 
 log = logging.getLogger("mclnn")
 
-PORTS = {"mqtt": 1883, "mqtts": 8883}
-KEEPALIVE_SECONDS = 15
 LEVEL_SECONDS = 5.0
-POLL_SECONDS = 0.05
-GOODBYE_SECONDS = 0.3
+CLEARED = ""  # an empty retained message removes the one before it
 
 
 class Publication(NamedTuple):
+    """One message for the broker."""
+
     topic: str
     payload: str
     retained: bool = True
@@ -34,45 +28,53 @@ class Publication(NamedTuple):
 class Mqtt(QueuedOutput[Publication | None]):
     """Retained topics are state, which every new connection sets again: the broker may have lost
     it, or may still hold an ON from a run that was killed. `None` in the queue asks for just that.
+
+    A run that has only recordings publishes their events, and leaves the sensors and `available`
+    to the live listener that may be running beside it.
     """
 
     name = "MQTT"
+    snapshot_seconds = LEVEL_SECONDS
 
-    def __init__(self, settings: Settings, session: Session) -> None:
-        url = split_url(settings.url)
-        if url.scheme not in PORTS:
-            raise UsageError("the broker's URL must begin with mqtt://, or mqtts:// for TLS")
-        self._session, self._topics = session, Topics(settings)
-        self._host, self._port = str(url.hostname), url.port or PORTS[url.scheme]
-        self._wanted = self._initial_state()  # as of the latest message
-        self._delivered = dict(self._wanted)  # as of the latest delivery
-        self._connections = self._announced = self._repaired_drops = 0
-        self._warned = self._closed = False
-        self._gone = threading.Event()
-        self._level_at = 0.0
-        client = self._client = Client(CallbackAPIVersion.VERSION2)
-        if login := credentials(url):
-            client.username_pw_set(*login)
-        if url.scheme == "mqtts":
-            try:
-                client.tls_set(ca_certs=settings.ca_file or None)
-            except OSError as error:
-                raise UsageError(f"cannot use the ca_file {settings.ca_file}: {error}") from error
-        client.will_set(self._topics.available, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 4)
-        client.on_connect = self._connected
-        client.on_connect_fail = lambda *_: self._warn("cannot connect; check its address and TLS")
-        client.on_disconnect = self._disconnected
+    def __init__(self, settings: Settings) -> None:
+        self._topics = Topics(settings)
+        self._broker = Broker(settings, self._connected)
+        self._neighbours = Neighbours(self._broker, self._topics)
+        self._setup: Setup | None = None
+        self._is_live = False
+        self._sensor_topics: set[str] = set()  # the retained topics that the set-up calls for
+        self._wanted: dict[str, str] = {}  # the retained state as of the latest message
+        self._delivered: dict[str, str] = {}  # the same, as of the latest delivery
+        self._restored_connection = self._repaired_drops = 0
         self.outbox = Outbox(self.name, self._deliver, capacity=20_000)
-        client.connect_async(self._host, self._port, KEEPALIVE_SECONDS)
-        client.loop_start()
 
-    def _initial_state(self) -> dict[str, str]:
-        state: dict[str, str] = {}
-        for source, labels in self._session.live_labels().items():
-            state |= self._topics.discovery(source, labels)
-            state |= {self._topics.sound(source, label): "OFF" for label in labels}
-        return state | {self._topics.available: "online"}
+    def configure(self, setup: Setup) -> None:
+        is_first, self._setup = self._setup is None, setup
+        announcements, states = self._sensors_for(setup)
+        statuses = (self._topics.status(source.name) for source in setup.live_sources)
+        before, self._sensor_topics = self._sensor_topics, {*announcements, *states, *statuses}
+        # A state that is already set stays as it is: its event may be on.
+        state = announcements | {topic: self._wanted.get(topic, states[topic]) for topic in states}
+        if is_first:
+            self._is_live = bool(setup.live_sources)
+            self._wanted = state | ({self._topics.available: "online"} if self._is_live else {})
+            self._delivered = dict(self._wanted)
+            self._broker.open(self._topics.available if self._is_live else None)
+            return
+        for topic in sorted(before - self._sensor_topics):
+            self._set(topic, CLEARED)
+        for topic, payload in state.items():
+            if self._wanted.get(topic) != payload:
+                self._set(topic, payload)
+
+    def _sensors_for(self, setup: Setup) -> tuple[dict[str, str], dict[str, str]]:
+        """The discovery messages of the live sources, and the first states of their sensors."""
+        topics, announcements, states = self._topics, {}, {}
+        for source in setup.live_sources:
+            announcements |= topics.discovery(source.name, source.watched)
+            states |= {topics.sound(source.name, label): "OFF" for label in source.watched}
+            states[topics.source_available(source.name)] = "offline"
+        return announcements, states
 
     def send(self, message: Message) -> None:
         topics = self._topics
@@ -81,81 +83,99 @@ class Mqtt(QueuedOutput[Publication | None]):
             self._set(topics.sound(message.source, message.label), payload)
         elif isinstance(message, Status):
             self._set(topics.status(message.source), message.state)
-        else:
-            return
-        self.outbox.put(Publication(topics.events, to_json(message), retained=False))
+            self._set_available(message.source, message.state != "lost")
+        elif isinstance(message, Summary):
+            self._set_available(message.source, False)
+        if isinstance(message, Event | Status):
+            self.outbox.put(Publication(topics.events, to_json(message), retained=False))
 
-    def _set(self, topic: str, payload: str) -> None:
-        self._wanted[topic] = payload
-        self.outbox.put(Publication(topic, payload))
+    def show(self, snapshot: Snapshot) -> None:
+        if self._broker.connected and not len(self.outbox):
+            for source in snapshot.sources:
+                if source.state in ("listening", "silent"):
+                    topic = self._topics.loudness(source.name)
+                    self._broker.mention(topic, f"{source.level_db:.1f}")
 
     def tick(self) -> None:
-        if len(self.outbox) or not self._client.is_connected():
-            return
-        self._repair_drops()
-        if time.monotonic() - self._level_at >= LEVEL_SECONDS:
-            self._level_at = time.monotonic()
-            for station in self._session.stations:
-                if station.state in ("listening", "silent"):
-                    topic = self._topics.loudness(station.input.name)
-                    self._client.publish(topic, f"{station.track.level_db:.1f}")
-
-    def _repair_drops(self) -> None:
-        """A full queue may have dropped an OFF."""
-        if self._repaired_drops != self.outbox.dropped:
-            self._repaired_drops = self.outbox.dropped
-            for topic, payload in self._wanted.items():
-                if self._delivered.get(topic) != payload:
-                    self.outbox.put(Publication(topic, payload))
+        if self._broker.connected and not len(self.outbox):
+            self._repair_drops()
 
     def wind_down(self) -> None:
         self._repair_drops()
-        self._set(self._topics.available, "offline")
+        if self._is_live:
+            self._set(self._topics.available, "offline")
 
     def close(self) -> None:
         super().close()
-        self._closed = True
-        if not len(self.outbox):  # otherwise the last will must speak for us
-            self._client.disconnect()
-            self._gone.wait(GOODBYE_SECONDS)  # or the broker would publish the will as well
+        self._broker.close(politely=not len(self.outbox))
 
-    def _connected(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
-        if reason.is_failure:
-            self._warn(f"it refuses the connection ({reason}); check the user and the password")
+    def _set(self, topic: str, payload: str) -> None:
+        if payload == CLEARED:
+            self._wanted.pop(topic, None)
         else:
-            self._connections += 1
-            self._warned = False
-            if not len(self.outbox):
-                self.outbox.put(None)
+            self._wanted[topic] = payload
+        self.outbox.put(Publication(topic, payload))
 
-    def _disconnected(self, *_: object) -> None:
-        if self._closed:
-            self._gone.set()
-        self._warn("the connection was lost")
+    def _set_available(self, source: str, is_available: bool) -> None:
+        topic = self._topics.source_available(source)
+        payload = "online" if is_available else "offline"
+        if topic in self._sensor_topics and self._wanted.get(topic) != payload:
+            self._set(topic, payload)
 
-    def _warn(self, cause: str) -> None:
-        if not self._warned and not self._closed:
-            log.warning("MQTT broker %s:%d: %s; events wait for it", self._host, self._port, cause)
-        self._warned = True
+    def _repair_drops(self) -> None:
+        """A full queue may have dropped an OFF, or the clearing of a sensor."""
+        if self._repaired_drops != self.outbox.dropped:
+            self._repaired_drops = self.outbox.dropped
+            delivered = dict(self._delivered)
+            for topic in delivered | self._wanted:
+                if delivered.get(topic, CLEARED) != (payload := self._wanted.get(topic, CLEARED)):
+                    self.outbox.put(Publication(topic, payload))
+
+    def _connected(self) -> None:
+        if not len(self.outbox):
+            self.outbox.put(None)
+
+    # The rest runs on the outbox's thread.
 
     def _deliver(self, publication: Publication | None) -> None:
-        while not (self._client.is_connected() and self._connections) and not self._closed:
-            time.sleep(POLL_SECONDS)
-        self._announce()
-        if publication:
-            self._confirmed(self._client.publish(publication[0], publication[1], 1, publication[2]))
-            if publication.retained:
-                self._delivered[publication.topic] = publication.payload
-            self._announce()
+        self._broker.wait_until_connected()
+        self._restore_state()
+        if publication is None:
+            return
+        topic, payload, retained = publication
+        if (topic, payload) == (self._topics.available, "offline") and self._neighbours.leave():
+            return
+        self._broker.publish(topic, payload, retained=retained)
+        if retained and payload == CLEARED:
+            self._delivered.pop(topic, None)
+        elif retained:
+            self._delivered[topic] = payload
+        self._restore_state()
 
-    def _announce(self) -> None:
-        while self._announced != self._connections:
-            self._announced = self._connections
+    def _restore_state(self) -> None:
+        while self._restored_connection != self._broker.connections:
+            is_first = not self._restored_connection
+            self._restored_connection = self._broker.connections
+            if self._is_live:
+                self._neighbours.listen()
+            if self._is_live and is_first:
+                self._clear_ghosts()
             for topic, payload in self._delivered.items():
-                self._confirmed(self._client.publish(topic, payload, qos=1, retain=True))
+                self._broker.publish(topic, payload, retained=True)
 
-    def _confirmed(self, sent: MQTTMessageInfo) -> None:
-        """Waits for the broker's receipt. Paho keeps the message, and sends it on reconnecting."""
-        sent.rc = MQTT_ERR_SUCCESS  # even if the connection had just gone
-        while not sent.is_published() and not self._closed:
-            sent.wait_for_publish(1)
+    def _clear_ghosts(self) -> None:
+        """Removes the sensors that an earlier run announced and that this one does not have."""
+        assert self._setup
+        sensors, shared = self._neighbours.survey()
+        if shared:
+            log.warning(
+                "another listener is publishing under %s; give each its own mqtt.prefix, so that "
+                "the broker can tell when one of them dies",
+                self._topics.prefix,
+            )
+        if shared or self._setup.rehearsal:  # the other sources' sensors are not ours to judge
+            nodes = {self._topics.node(source.name) for source in self._setup.live_sources}
+            sensors = [sensor for sensor in sensors if sensor.node in nodes]
+        for topic in dict.fromkeys(topic for sensor in sensors for topic in sensor.topics):
+            if topic not in self._sensor_topics:
+                self._broker.publish(topic, CLEARED, retained=True)

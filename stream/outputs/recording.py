@@ -5,19 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.audio.frontend import FrontEnd, band_edges_hz, decibels
+from ...model.audio.frontend import Floats, FrontEnd, band_edges_hz, decibels
 from ...model.common.errors import UsageError, require
-from ...model.common.files import atomic_write
+from ...model.common.files import LABEL_TRACK, PLOT, Kind, atomic_write, check_output
 from ...model.common.text import printable
-from ..messages import Event, Message, Summary
-from ..stages.pipeline import Heard
-from .base import Output
+from ..messages import Event, Frames, Message, Summary
+from ..snapshot import Setup
+from .output import Output
 
 MAX_COLUMNS = 4_000
 PLOT_FORMATS = ("png", "svg", "pdf", "jpg")
 
 
 class Span(NamedTuple):
+    """One event, in seconds into the recording."""
+
     onset: float
     offset: float
     label: str
@@ -26,11 +28,18 @@ class Span(NamedTuple):
 class Report(Output):
     """Gathers the events, and writes its file at the end, unless the source never opened."""
 
+    kind: Kind
+
     def __init__(self, path: Path) -> None:
+        check_output(path, self.kind)
         self.name, self.path = str(path), path
         self._onsets: dict[str, float] = {}
         self._spans: list[Span] = []
         self._summary: Summary | None = None
+
+    def check(self, setup: Setup) -> None:
+        if len(setup.sources) > 1:
+            raise UsageError("--labels and --plot describe one recording; give one input")
 
     def send(self, message: Message) -> None:
         if isinstance(message, Summary):
@@ -52,27 +61,47 @@ class Report(Output):
 class LabelTrack(Report):
     """Onset, offset and label with tabs between, as Audacity and sed_eval read them."""
 
+    kind = LABEL_TRACK
+
     def write(self, spans: list[Span], summary: Summary) -> None:
-        with atomic_write(self.path) as file:
+        with atomic_write(self.path, self.kind) as file:
             for onset, offset, label in spans:
                 guard = "'" if label[0] in "=+-@" else ""  # a spreadsheet would run it
                 file.write(f"{onset:.3f}\t{offset:.3f}\t{guard}{label}\n".encode())
 
 
 class Plot(Report):
-    def __init__(self, path: Path, front_end: FrontEnd) -> None:
-        super().__init__(path)
+    """The spectrogram of the whole recording, under a lane of events for each label."""
+
+    kind = PLOT
+    wants_frames = True
+
+    def __init__(self, path: Path) -> None:
         self._format = path.suffix.lower()[1:]
         if self._format not in PLOT_FORMATS:
             raise UsageError(f"the name of a plot must end in one of: {', '.join(PLOT_FORMATS)}")
+        super().__init__(path)
         require("plot", "--plot")
-        self._front_end = front_end
-        self._columns = np.zeros((MAX_COLUMNS, front_end.mels), np.float32)
+        self._front_end: FrontEnd | None = None
         self._frames, self._frames_per_column = 0, 1
 
-    def hear(self, heard: Heard) -> None:
+    def check(self, setup: Setup) -> None:
+        super().check(setup)
+        if self._front_end not in (None, setup.description.front_end):
+            raise UsageError("--plot cannot go on with a model that has another front end")
+
+    def configure(self, setup: Setup) -> None:
+        if self._front_end is None:
+            self._front_end = setup.description.front_end
+            self._columns = np.zeros((MAX_COLUMNS, self._front_end.mels), np.float32)
+
+    def send(self, message: Message) -> None:
+        super().send(message)
+        if isinstance(message, Frames):
+            self._add(message.mel)
+
+    def _add(self, mel: Floats) -> None:
         """Keeps each column's loudest frames, halving the columns whenever they run out."""
-        mel = heard.mel[: len(heard.samples) // self._front_end.hop_samples]
         while self._frames + len(mel) > MAX_COLUMNS * self._frames_per_column:
             halved = np.maximum(self._columns[::2], self._columns[1::2])
             self._columns = np.concatenate([halved, np.zeros_like(halved)])
@@ -82,15 +111,18 @@ class Plot(Report):
         self._frames += len(mel)
 
     def write(self, spans: list[Span], summary: Summary) -> None:
-        from matplotlib import rc_context
         from matplotlib.figure import Figure
 
+        from ...model.common.fonts import legible
+
+        assert self._front_end
+        title = printable(summary.source) + ("" if spans else ": nothing heard")
         labels = list(dict.fromkeys(span.label for span in spans))
         image = decibels(self._columns[: max(1, -(-self._frames // self._frames_per_column))]).T
         seconds, lanes = max(summary.seconds, 0.1), 0.25 * max(2, len(labels))
         centres_hz = band_edges_hz(self._front_end)[1:-1]
         ticks_hz = [hz for hz in (250, 500, 1000, 2000, 4000) if hz < centres_hz[-1]]
-        with rc_context({"text.parse_math": False}):
+        with legible([title, *labels]):
             figure = Figure(figsize=(12, 4.5 + lanes), layout="constrained")
             above, below = figure.subplots(2, sharex=True, height_ratios=[lanes, 3.5])
             extent = (0, seconds, -0.5, len(image) - 0.5)
@@ -106,6 +138,6 @@ class Plot(Report):
                 below.axvspan(onset, offset, 0.97, 1, color=colour)
             above.set_yticks(range(len(labels)), labels)
             above.set(xlim=(0, seconds), ylim=(max(1, len(labels)) - 0.5, -0.5))
-            above.set_title(printable(summary.source) + ("" if spans else ": nothing heard"))
-            with atomic_write(self.path) as file:
+            above.set_title(title)
+            with atomic_write(self.path, self.kind) as file:
                 figure.savefig(file, format=self._format, dpi=110)

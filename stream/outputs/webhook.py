@@ -5,18 +5,17 @@ import http.client
 from contextlib import closing
 from urllib.parse import quote
 
-from ...model.common.errors import MclnnError, UsageError
+from ...model.common.errors import UsageError
 from ..messages import Event, Message, Status, to_json
 from ..settings import Webhook as Settings
 from ..urls import credentials, split_url
-from .base import Outbox, QueuedOutput, TryAgain
+from .outbox import Outbox, QueuedOutput, TryAgain, refusal
 
 CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
-PASSING_STATUSES = (408, 425, 429)
 
 
 class Webhook(QueuedOutput[str]):
-    """It follows no redirect, so that events reach the address that was set and no other."""
+    """Follows no redirect, so that events reach the address that was set and no other."""
 
     name = "webhook"
 
@@ -28,23 +27,29 @@ class Webhook(QueuedOutput[str]):
         if login := credentials(self._url):
             token = base64.b64encode(":".join(login).encode()).decode()
             self._headers["Authorization"] = f"Basic {token}"
-        self.outbox = Outbox(self.name, self._post)
+        for name, value in settings.headers.items():
+            # Names ignore letter case, and the user's header replaces ours.
+            ours = next((one for one in self._headers if one.lower() == name.lower()), name)
+            self._headers[ours] = value
+        self.outbox = Outbox(self.name, self.post)
 
     def send(self, message: Message) -> None:
         if isinstance(message, Event | Status):
             self.outbox.put(to_json(message))
 
-    def _post(self, body: str) -> None:
+    def post(self, line: str) -> None:
+        """Tries once. Its errors name the host alone, since the rest of a URL may be a secret."""
         url = self._url
         host = url.netloc.rpartition("@")[2]
         target = quote(f"{url.path or '/'}?{url.query}".removesuffix("?"), "%/?:@!$&'()*+,;=[]")
         try:
             with closing(CONNECTIONS[url.scheme](host, timeout=self._timeout)) as connection:
-                connection.request("POST", target, body.encode(), self._headers)
+                connection.request("POST", target, line.encode(), self._headers)
                 status = connection.getresponse().status
-        except (OSError, http.client.HTTPException) as error:
-            raise TryAgain(f"cannot reach {host} ({error})") from error
-        if status >= 500 or status in PASSING_STATUSES:
-            raise TryAgain(f"{host} answers {status}")
+        except OSError as error:
+            raise TryAgain(f"cannot reach {host} ({error.strerror or error})") from error
+        except http.client.HTTPException as error:
+            raise TryAgain(f"{host} does not answer in HTTP") from error
         if status >= 300:
-            raise MclnnError(f"{host} answers {status}; check the URL and its password")
+            remedy = "; check the URL, its password and the headers" if status < 408 else ""
+            raise refusal(status, f"{host} answers {status}{remedy}")

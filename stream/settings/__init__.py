@@ -1,5 +1,6 @@
 """The listener's settings. config.toml holds the same defaults, with comments."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,6 +34,7 @@ __all__ = [
     "Web",
     "Webhook",
     "load_settings",
+    "settings_file",
 ]
 
 LOCAL_CONFIG = Path("config.toml")  # read when no other file is named
@@ -61,10 +63,32 @@ class Settings(Table):
     metrics: Metrics = Metrics()
 
 
+def settings_file(named: Path | None) -> Path | None:
+    """The file that a command reads: the one it was given, or else the working folder's."""
+    return named or (LOCAL_CONFIG if LOCAL_CONFIG.is_file() else None)
+
+
 def load_settings(path: Path | None, flags: dict[str, Any]) -> Settings:
-    """`flags` win over the file, which wins over the defaults."""
+    """`flags` win over the file, which wins over the defaults.
+
+    A flag for a key of [rules] wins over that key in every source and label too.
+    """
     values = read_toml(path) if path else {}
     if isinstance(values.get("version"), int) and values["version"] > Settings().version:
         raise UsageError(f"{path} was written for a newer mclnn; upgrade to read it")
     parse(Settings, values, path)  # first alone, so that a fault in it is blamed on it
-    return parse(Settings, merged(values, flags), "the arguments")
+    overruled = set(flags.get("rules", ()))
+    if "watch" in overruled:
+        overruled.add("ignore")  # or the file could hide the very labels that were asked for
+    for table in _rule_tables(values):
+        for key in overruled:
+            table.pop(key, None)
+    values = merged(values, flags) | {"alerts": values.get("alerts", []) + flags.get("alerts", [])}
+    return parse(Settings, values, "the arguments")
+
+
+def _rule_tables(values: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield values.get("rules", {})
+    yield from values.get("sources", [])
+    for table in (values, *values.get("sources", [])):
+        yield from table.get("labels", {}).values()

@@ -31,3 +31,13 @@ class Rules(LabelRule):
     hold_seconds: Seconds | None = 3.0
     watch: list[str] = []
     ignore: list[str] = []
+
+
+def find_label(name: str, labels: list[str]) -> str | None:
+    """The label meant by `name`, which may differ in letter case, or have spaces for `_`."""
+    alike = [name] if name in labels else [one for one in labels if _plain(one) == _plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _plain(label: str) -> str:
+    return label.strip().casefold().replace(" ", "_")

@@ -1,114 +1,197 @@
-"""The one way from samples to events, for every source at once. Its clock is the sample count."""
+"""The one way from samples to events, for every source at once."""
 
-import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from ...model.audio.frontend import Floats, decibels, mel_frames
-from ...model.common.errors import MclnnError
-from ..engines.engine import Engine
+from ...export.modelfile import Description
+from ...model.audio.conditioning import as_float
+from ...model.audio.frontend import mel_frames
 from ..engines.models import AnyModel
-from ..engines.providers import open_engine
 from ..messages import Message
-from ..settings import Settings, Source
-from .detector import RECENT_SECONDS
-from .rules import rules_for
-from .track import Track
+from ..settings import Settings, SourceSettings
+from .gaps import MAX_GAP_SECONDS
+from .rules import Rule, rules_for
+from .scorer import Scorer
+from .source_stages import Extras, SourceStages, Stretch
 
-log = logging.getLogger("mclnn")
-
-STEP_STRIDES = 64  # over all the sources of one engine step; more would spill out of the cache
-
-
-class Heard(NamedTuple):
-    """One step of one track, which begins at `track.time`."""
-
-    track: Track
-    samples: Floats  # at the model's rate, without the silence that ends a stretch
-    mel: Floats
-    scores: Floats
+MOVES_PER_STEP = 8  # sources that change over to a reloaded model; each replays its whole ring
+NO_EXTRAS = Extras()
 
 
 class Pipeline:
-    def __init__(self, model: AnyModel, settings: Settings, sources: int, *, scores: bool = False):
-        self.model, self.settings, self._report_scores = model, settings, scores
-        self.engine: Engine = open_engine(model, sources, settings.provider)
-        self.taps: list[Callable[[Heard], None]] = []
-        self._rows: list[Track | None] = [None] * sources
+    """Sources `join`, are given audio with `push`, are decided on in each `step`, and `leave`.
 
-    def join(self, name: str, source: Source) -> Track:
-        description, row = self.model.description, self._rows.index(None)
-        rules = rules_for(self.settings, source, description)
-        track = self._rows[row] = Track(name, row, description, rules, self.settings.vote)
-        return track
+    It has room for `sources` live ones and a share of the `files` that wait, and grows at need.
+    """
+
+    def __init__(
+        self,
+        model: AnyModel,
+        settings: Settings,
+        sources: int,
+        *,
+        files: int = 0,
+        extras: Extras = NO_EXTRAS,
+    ) -> None:
+        self.model, self.settings, self._extras = model, settings, extras
+        self.sensitivity = 0
+        # There are several only after a reload. The last one always runs the current model.
+        self._scorers = [Scorer(model, settings.provider, sources, files)]
+        self.file_rows = self._scorers[0].engine.file_rows
+
+    @property
+    def provider(self) -> str:
+        return self._scorers[-1].engine.provider
+
+    def join(self, name: str, source: SourceSettings) -> SourceStages:
+        description, rules = self.model.description, self._rules(source)
+        stages = SourceStages(name, source, description, self.settings, rules, self._extras)
+        self._seat(stages)
+        return stages
+
+    def push(
+        self, stages: SourceStages, samples: np.ndarray, rate: float, missing: int = 0
+    ) -> list[Message]:
+        """Takes [samples, channels], floats or integers, which follow `missing` lost ones.
+
+        A change of format or a long gap ends the source's events; those ends are returned.
+        """
+        messages: list[Message] = []
+        if not len(samples):
+            return messages
+        block, long_gap = as_float(samples), missing > MAX_GAP_SECONDS * rate
+        if stages.stretch and (long_gap or stages.stretch.format != (rate, block.shape[1])):
+            messages = self.interrupt(stages)
+        stages.dropped += missing
+        if not stages.stretch:  # there is nothing to fill a gap from, so the clock just moves on
+            stages.seconds, missing = stages.seconds + missing / rate, 0
+        stages.push(block, rate, missing)
+        return messages
 
     def step(self) -> list[Message]:
-        """Decides on every whole stride that the tracks have been given."""
-        return self._catch_up([track for track in self._rows if track])
-
-    def interrupt(self, track: Track) -> list[Message]:
-        """Hears a track out, ends its events, and forgets its audio. It may go on afterwards."""
-        if not track.started:
-            return []
-        track.drain(math.ceil(RECENT_SECONDS / track.description.stride_seconds))
-        messages = self._catch_up([track]) + track.close()
-        self.engine.reset(track.row)
-        return messages
-
-    def leave(self, track: Track) -> list[Message]:
-        messages = [*self.interrupt(track), track.summary()]
-        self._rows[track.row] = None
-        return messages
-
-    def _catch_up(self, tracks: list[Track]) -> list[Message]:
+        """Decides on every whole stride that the sources have been given."""
+        if len(self._scorers) > 1:
+            self._move_to_current_model()
         messages = []
-        while tracks := [track for track in tracks if track.framer.strides]:
-            by_length = defaultdict(list)
-            for track in tracks:
-                by_length[min(track.framer.strides, STEP_STRIDES)].append(track)
-            for strides, group in by_length.items():
-                most = STEP_STRIDES // strides
-                for first in range(0, len(group), most):
-                    messages += self._advance(group[first : first + most], strides)
+        for scorer in self._scorers:
+            messages += self._catch_up(scorer, list(scorer.rows))
         return messages
 
-    def _advance(self, tracks: list[Track], strides: int) -> list[Message]:
-        """The whole way: samples, mel frames, the engine, the ring, the vote, events."""
-        front_end = self.model.description.front_end
-        samples = np.array([track.framer.take(strides) for track in tracks])
+    def interrupt(self, stages: SourceStages) -> list[Message]:
+        """Hears a source out, ends its events, and forgets its audio. It may go on afterwards."""
+        if not stages.stretch:
+            return []
+        scorer = self._scorer_of(stages)
+        stages.stretch.drain()
+        messages = self._catch_up(scorer, [stages]) + stages.close()
+        scorer.reset(stages)
+        return messages
+
+    def leave(self, stages: SourceStages) -> list[Message]:
+        """Hears a source out for good. The last message is its summary."""
+        messages = [*self.interrupt(stages), stages.summary()]
+        self._scorer_of(stages).remove(stages)
+        return messages
+
+    def open_scorer(self, model: AnyModel) -> Scorer | None:
+        """What `configure` needs to change to `model`. Only this half of a change can fail."""
+        if model is self.model:
+            return None
+        seated = sum(len(scorer.rows) for scorer in self._scorers)
+        return Scorer(model, self.settings.provider, max(1, seated))
+
+    def configure(
+        self, settings: Settings, sensitivity: int = 0, scorer: Scorer | None = None
+    ) -> list[Message]:
+        """Takes other settings, and the model of a new `scorer`, with no audio lost.
+
+        Events go on under a model with the same labels and framing, and end under any other.
+        """
+        everyone = [stages for one in self._scorers for stages in one.rows]
+        messages: list[Message] = []
+        model = scorer.model if scorer else self.model
+        if scorer:
+            on_samples = scorer.engine.takes_samples or self._scorers[-1].engine.takes_samples
+            if on_samples or not _hears_alike(model.description, self.model.description):
+                messages += [line for stages in everyone for line in self.interrupt(stages)]
+                self._scorers = []
+                for stages in everyone:
+                    scorer.add(stages)
+            self._scorers.append(scorer)
+        self.model, self.settings, self.sensitivity = model, settings, sensitivity
+        for stages in everyone:
+            messages += stages.configure(model.description, settings, self._rules(stages.source))
+        return messages
+
+    def make_room(self, sources: int) -> None:
+        """Lets this many more sources join, and share their steps."""
+        current = [scorer for scorer in self._scorers if scorer.model is self.model]
+        seated = sum(len(scorer.rows) for scorer in self._scorers)
+        if (short := seated + sources - sum(scorer.engine.rows for scorer in current)) > 0:
+            self._scorers.append(Scorer(self.model, self.settings.provider, short))
+
+    def _rules(self, source: SourceSettings) -> dict[str, Rule]:
+        return rules_for(self.settings, source, self.model.description, self.sensitivity)
+
+    def _scorer_of(self, stages: SourceStages) -> Scorer:
+        return next(scorer for scorer in self._scorers if stages in scorer.rows)
+
+    def _seat(self, stages: SourceStages) -> None:
+        self.make_room(1)
+        next(one for one in self._scorers if one.model is self.model and one.has_room).add(stages)
+
+    def _move_to_current_model(self) -> None:
+        """A few sources at a time, so that hundreds of them cannot stall listening."""
+        oldest = self._scorers[0]
+        if oldest.model is not self.model:
+            for stages in list(oldest.rows)[:MOVES_PER_STEP]:
+                oldest.remove(stages)
+                self._seat(stages)
+            if not oldest.rows:
+                self._scorers.remove(oldest)
+
+    def _catch_up(self, scorer: Scorer, waiting: list[SourceStages]) -> list[Message]:
+        """Steps until no whole stride is left. Sources with equally many share a batch."""
+        messages, longest = [], scorer.engine.step_strides
+        while waiting:
+            by_length = defaultdict(list)
+            for stages in waiting:
+                if stretch := stages.stretch:
+                    strides = min(stretch.framer.strides, longest)
+                    can_wait = stages.whole_steps and stretch.end == math.inf
+                    if strides >= (longest if can_wait else 1):
+                        by_length[strides].append((stages, stretch))
+            for strides, group in by_length.items():
+                most = max(1, scorer.engine.batch_strides // strides)
+                for first in range(0, len(group), most):
+                    messages += self._advance(scorer, group[first : first + most], strides)
+            waiting = [stages for stages, _ in by_length.get(longest, ())]
+        return messages
+
+    def _advance(
+        self, scorer: Scorer, group: list[tuple[SourceStages, Stretch]], strides: int
+    ) -> list[Message]:
+        """The whole way: samples, mel frames, scores; then the ring, the vote, events and clips."""
+        front_end, batch = self.model.description.front_end, [stages for stages, _ in group]
+        samples = np.array([stretch.framer.take(strides) for _, stretch in group])
         mel = mel_frames(samples, front_end)
         new = samples[:, front_end.overlap_samples :]
-        rows = [track.row for track in tracks]
-        scores = self._scores(rows, new if self.engine.takes_samples else mel)
-        levels = decibels(mel.sum(axis=2).reshape(len(tracks), strides, -1).max(axis=2)).tolist()
+        scores = scorer.scores(batch, new if scorer.engine.takes_samples else mel)
+        # A decision's level is that of its loudest frame. Lists beat NumPy on so few values.
+        powers, frames = np.add.reduce(mel, axis=2).tolist(), mel.shape[1] // strides
         messages = []
-        for index, track in enumerate(tracks):
-            track.ring.write(mel[index])
-            for tap in self.taps:
-                real = max(0, round((track.seconds - track.time) * front_end.rate))
-                tap(Heard(track, new[index, :real], mel[index], scores[index]))
-            messages += track.decide(scores[index], levels[index], self._report_scores)
+        for index, stages in enumerate(batch):
+            levels_db = [
+                10 * math.log10(max(1e-12, *powers[index][first : first + frames]))
+                for first in range(0, strides * frames, frames)
+            ]
+            messages += stages.decide(new[index], mel[index], scores[index], levels_db)
         return messages
 
-    def _scores(self, rows: Sequence[int], new: Floats) -> Floats:
-        try:
-            return self.engine.step(rows, new)[0]
-        except Exception as fault:  # ONNX Runtime's errors share no base class
-            try:
-                self._rebuild_engine()
-                scores = self.engine.step(rows, new)[0]
-            except Exception as error:
-                raise MclnnError(f"the model failed while running: {error}") from fault
-            log.warning("the engine failed (%s); going on with %s", fault, self.engine.provider)
-            return scores
 
-    def _rebuild_engine(self) -> None:
-        """As after a GPU fault: a new engine, brought up to date from the rings."""
-        self.engine = open_engine(self.model, len(self._rows), self.settings.provider)
-        for track in filter(None, self._rows):
-            if not self.engine.takes_samples and len(frames := track.ring.read()):
-                self.engine.step([track.row], frames[None])
+def _hears_alike(one: Description, other: Description) -> bool:
+    """Whether a source's ring, votes and events mean the same under both."""
+    shared = {"labels", "roles", "front_end", "stride_frames", "pooled_strides", "ring_frames"}
+    return one.model_dump(include=shared) == other.model_dump(include=shared)

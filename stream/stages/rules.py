@@ -6,11 +6,17 @@ from ...export.modelfile import Description
 from ...model.common.errors import UsageError
 from ...model.common.text import suggestion
 from ...model.network.architecture import BACKGROUND
-from ..settings import LabelRule, Settings, Source
+from ..settings import LabelRule, Settings, SourceSettings
+from ..settings.rules import find_label
+
+# Each step of sensitivity raises every threshold to this power, which keeps it between 0 and 1.
+SENSITIVITY_POWER = 1.3
 
 
 @dataclass(frozen=True)
 class Rule:
+    """When one label of one source starts and ends an event, and whether that is reported."""
+
     threshold: float
     min_level_db: float
     confirm_seconds: float
@@ -18,7 +24,9 @@ class Rule:
     watched: bool
 
 
-def rules_for(settings: Settings, source: Source, description: Description) -> dict[str, Rule]:
+def rules_for(
+    settings: Settings, source: SourceSettings, description: Description, sensitivity: int = 0
+) -> dict[str, Rule]:
     """A rule for each label but the background.
 
     Later ones win: the model, [rules], the source, [labels.x], the source's [labels.x].
@@ -32,13 +40,12 @@ def rules_for(settings: Settings, source: Source, description: Description) -> d
     specific: dict[str, dict[str, float]] = {label: {} for label in labels}
     for name, rule in (*settings.labels.items(), *source.labels.items()):
         specific[_known(name, labels)] |= _given(rule)
-    return {
-        label: Rule(
-            **({"threshold": description.thresholds[label]} | general | specific[label]),
-            watched=label in watched,
-        )
-        for label in labels
-    }
+    rules = {}
+    for label in labels:
+        values = {"threshold": description.thresholds[label]} | general | specific[label]
+        values["threshold"] **= SENSITIVITY_POWER**sensitivity
+        rules[label] = Rule(**values, watched=label in watched)
+    return rules
 
 
 def _given(rule: LabelRule) -> dict[str, float]:
@@ -47,18 +54,5 @@ def _given(rule: LabelRule) -> dict[str, float]:
 
 def _known(name: str, labels: list[str]) -> str:
     if (label := find_label(name, labels)) is None:
-        raise UsageError(
-            f"the settings name the label '{name}', which the model lacks; "
-            + suggestion(name, labels)
-        )
+        raise UsageError(f"the model has no label '{name}'; {suggestion(name, labels)}")
     return label
-
-
-def find_label(name: str, labels: list[str]) -> str | None:
-    """The label meant by `name`, which may differ in letter case, or have spaces for `_`."""
-    alike = [name] if name in labels else [one for one in labels if _plain(one) == _plain(name)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _plain(label: str) -> str:
-    return label.strip().casefold().replace(" ", "_")

@@ -15,7 +15,7 @@ from ...model.common.errors import UsageError
 from ...model.common.files import MODEL, atomic_write, check_output
 from ...model.common.text import suggestion
 from ...model.network.architecture import BACKGROUND
-from ..stages.rules import find_label
+from ..settings.rules import find_label
 from .examples import read_recording
 from .preview import Clip, Correction, Preview, changed_clips
 from .teacher import Recording, Teacher

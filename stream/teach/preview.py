@@ -80,7 +80,7 @@ class Announcer:
     def labels(self, samples: Floats) -> list[str]:
         """For mono [samples] at the model's rate; each label once, in the order of its start."""
         track = self._pipeline.join("clip", SourceSettings(input="clip"))
-        track.push(samples[:, None], self._rate)
+        self._pipeline.push(track, samples[:, None], self._rate)
         messages = self._pipeline.leave(track)
         return list(dict.fromkeys(one.label for one in messages if isinstance(one, Event)))
 

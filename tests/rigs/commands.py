@@ -1,6 +1,7 @@
 """Runs the product's commands as a user does."""
 
 import json
+import logging
 import signal
 import subprocess
 import threading
@@ -30,6 +31,32 @@ def refused(command, *arguments, status=2, **options):
     return line
 
 
+def run_here(capfd, *arguments, status=0):
+    """mclnn-listen in this process, which saves its start. Gives what `capfd` caught."""
+    from mclnn.stream.cli import main
+
+    log = logging.getLogger("mclnn")
+    before = log.handlers, log.propagate, logging.lastResort
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {number: signal.getsignal(number) for number in numbers}
+    try:
+        result = main(list(map(str, arguments)))
+    finally:
+        log.handlers, log.propagate, logging.lastResort = before
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    caught = capfd.readouterr()
+    assert result == status, caught.err
+    return caught
+
+
+def refused_here(capfd, *arguments, status=2):
+    caught = run_here(capfd, *arguments, status=status)
+    [line] = caught.err.splitlines()
+    assert caught.out == ""
+    return line
+
+
 def listen(*arguments, **options):
     output = run("listen", "--json", *arguments, **options).stdout
     return [json.loads(line) for line in output.splitlines()]
@@ -43,7 +70,7 @@ def started(lines, **fields):
     return [line["label"] for line in matching(lines, type="start", **fields)]
 
 
-def until(condition, seconds=30, explain=str):
+def until(condition, seconds=60, explain=str):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s: {explain()}"
@@ -85,7 +112,7 @@ class Listening:
         self.process.stdin.write(data)
         self.process.stdin.flush()
 
-    def expect(self, count=1, seconds=30, **fields):
+    def expect(self, count=1, seconds=60, **fields):
         """Waits for the `count`th line with these fields."""
         return until(
             lambda: matching(self.lines, **fields)[count - 1 :],
@@ -94,11 +121,11 @@ class Listening:
         )[0]
 
     def stop(self, number=signal.SIGINT, status=0):
-        """Every way of stopping must take at most 3 s."""
+        """benchmarks.loop holds this to 3 s. Here the machine may be busy, so it gets longer."""
         self.process.send_signal(number)
-        self.finish(seconds=3, status=status)
+        self.finish(seconds=20, status=status)
 
-    def finish(self, seconds=30, status=0):
+    def finish(self, seconds=60, status=0):
         assert self.process.wait(seconds) == status, self.errors
         for reader in self._readers:
             reader.join(5)

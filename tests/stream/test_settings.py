@@ -8,11 +8,13 @@ import pytest
 from mclnn.export.graph import proto_of
 from mclnn.model.common.errors import UsageError
 from mclnn.model.common.text import printable
-from mclnn.stream.settings import Settings, load_settings
+from mclnn.stream.arguments import parse_arguments, settings_in
+from mclnn.stream.loading import Loader
+from mclnn.stream.settings import Settings, SourceSettings, load_settings
 from mclnn.stream.stages.rules import rules_for
 from mclnn.stream.urls import split_url
 from tests.rigs import needs, sounds
-from tests.rigs.commands import listen, refused, started
+from tests.rigs.commands import listen, refused_here, run_here, started
 
 CONFIG = (needs.ROOT / "config.toml").read_text()
 
@@ -72,12 +74,55 @@ def test_the_more_particular_rule_wins(model):
     assert [label for label, rule in rules.items() if not rule.watched] == ["crying_baby"]
 
 
-def test_flags_win_over_the_named_file_which_wins_over_the_local_one():
+def test_a_flag_wins_over_the_rule_of_every_source_and_label(model):
+    settings_from("""
+        rules.ignore = ["dog"]
+        labels.dog = { threshold = 0.3, hold_seconds = 9 }
+        sources = [{ input = "a", watch = ["cat"], threshold = 0.2, labels.dog.threshold = 0.4 }]
+    """)
+    flags = settings_in(parse_arguments(["--watch", "dog, Siren", "--threshold", "0.7"]))
+    settings = load_settings(Path("my.toml"), flags)
+    rules = rules_for(settings, settings.sources[0], model.description)
+    assert {label for label, rule in rules.items() if rule.watched} == {"dog", "siren"}
+    assert (rules["dog"].threshold, rules["dog"].hold_seconds) == (0.7, 9)
+
+
+def test_each_step_of_sensitivity_lowers_the_thresholds(model):
+    source = SourceSettings(input="a")
+    steps = [rules_for(Settings(), source, model.description, step)["dog"] for step in (-4, 0, 4)]
+    assert 1 > steps[0].threshold > steps[1].threshold > steps[2].threshold > 0
+
+
+def test_the_list_of_labels_marks_alerts_and_ignored_ones(capfd):
+    output = run_here(capfd, "--list-labels", "--ignore", "cow", "--threshold", "0.5").out
+    lines = [line.split() for line in output.splitlines()]
+    assert ["siren", "0.50", "alert"] in lines
+    assert ["cow", "0.50", "ignored"] in lines
+    assert ["rain", "0.50"] in lines
+
+
+def test_commands_run_only_from_a_file_that_was_named(caplog):
+    Path("config.toml").write_text("""
+        alerts = [{ command = ["a"] }, { command = ["b"], notify = ["ntfy://127.0.0.1:1/b"] }]
+    """)
+    named = Loader(parse_arguments(["--config", "config.toml"])).settings()
+    assert [alert.command for alert in named.alerts] == [["a"], ["b"]]
+    loader = Loader(parse_arguments(["--notify", "ntfy://127.0.0.1:1/c"]))
+    assert loader.settings() == loader.settings()
+    assert [(alert.command, alert.notify[0][-1]) for alert in loader.settings().alerts] == [
+        ([], "b"),
+        ([], "c"),
+    ]
+    assert len(caplog.messages) == 1
+    assert "--config config.toml" in caplog.text
+
+
+def test_flags_win_over_the_named_file_which_wins_over_the_local_one(capfd):
     sounds.save(Path("a.wav"), sounds.sound("siren"))
     Path("config.toml").write_text("rules.ignore = ['siren']\nsources = [{ input = 'a.wav' }]")
     Path("other.toml").write_text("model = 'missing.onnx'")
     assert [line["type"] for line in listen()] == ["summary"]
-    assert "missing.onnx" in refused("listen", "a.wav", "--config", "other.toml")
+    assert "missing.onnx" in refused_here(capfd, "a.wav", "--config", "other.toml")
     assert started(listen("a.wav", "--config", "other.toml", "--model", "default")) == ["siren"]
 
 
@@ -93,30 +138,33 @@ def test_flags_win_over_the_named_file_which_wins_over_the_local_one():
         (["-", "--raw", "s16:1"], "ENCODING:RATE:CHANNELS"),
         (["-", "--raw", "s16le:16000:999"], "limit of 1 to 64"),
         (["a.wav", "--webhook", "127.0.0.1/hook"], "not a URL"),
-        (["."], "is a folder"),
+        (["a.wav", "--watch", "dog,sirne"], "did you mean 'siren'?"),
+        (["a.wav", "--threshold", "60"], "at most 1"),
+        (["a.wav", "--channel", "0"], "above 0"),
+        (["a.wav", "--config", "/dev/zero"], "/dev/zero"),
         ([f"rtsp://127.0.0.1:1/{n}" for n in range(513)], "limit of 512"),
     ],
 )
-def test_wrong_usage_is_one_line_and_status_2(arguments, message):
+def test_wrong_usage_is_one_line_and_status_2(arguments, message, capfd):
     sounds.save(Path("a.wav"), sounds.hiss(1))
     Path("typo.toml").write_text("rules.watch = ['dgo']")
-    assert message in refused("listen", *arguments)
+    assert message in refused_here(capfd, *arguments)
 
 
 @pytest.mark.parametrize("content", [b"", b"not a model", None])
-def test_a_file_that_is_no_model_is_refused(model, content):
+def test_a_file_that_is_no_model_is_refused(model, content, capfd):
     Path("bad.onnx").write_bytes(model.content[:100_000] if content is None else content)
-    assert "not a model" in refused("listen", "--demo", "--model", "bad.onnx", status=1)
+    assert "not a model" in refused_here(capfd, "--demo", "--model", "bad.onnx", status=1)
 
 
-def test_a_model_cannot_pull_in_another_file(model):
+def test_a_model_cannot_pull_in_another_file(model, capfd):
     onnx.save(proto_of(model), "split.onnx", save_as_external_data=True, location="weights")
-    assert "not a model" in refused("listen", "--demo", "--model", "split.onnx", status=1)
+    assert "not a model" in refused_here(capfd, "--demo", "--model", "split.onnx", status=1)
 
 
-def test_a_model_from_a_newer_release_is_refused(model):
-    Path("new.onnx").write_bytes(model.content.replace(b'{"version":1', b'{"version":9'))
-    assert "newer mclnn" in refused("listen", "--demo", "--model", "new.onnx", status=1)
+def test_a_model_from_a_newer_release_is_refused(model, capfd):
+    Path("new.onnx").write_bytes(re.sub(rb'\{"version":\d', b'{"version":9', model.content))
+    assert "newer mclnn" in refused_here(capfd, "--demo", "--model", "new.onnx", status=1)
 
 
 @pytest.mark.parametrize("password", ["sec#ret", "sec@ret", "sec/ret", "12#secret", "sec ret?"])

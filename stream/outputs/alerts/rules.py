@@ -9,8 +9,8 @@ from ....model.common.text import suggestion
 from ....model.network.architecture import BACKGROUND
 from ...messages import Event, Status
 from ...settings import Alert
+from ...settings.rules import find_label
 from ...snapshot import Setup
-from ...stages.rules import find_label
 from .notices import Notice, back_notice, clip_notice, deaf_notice, sound_notice
 
 

@@ -17,6 +17,7 @@ Line = list[Segment]
 DIM, BOLD, GOOD, WARN, BAD, CALM = map(
     Style.parse, ("dim", "bold", "bold green", "bold yellow", "bold red", "cyan")
 )
+ALERT, PAUSED = Style.parse("bold bright_red"), Style.parse("bold reverse")
 HEAT = (16, 17, 54, 90, 126, 161, 203, 209, 215, 229)  # black to pale yellow, of 256 colours
 SHADES = "  ··░░▒▒▓█"  # the same, for a terminal with no colour
 HEAT_RANGE_DB, MIN_HEAT_TOP_DB = 55.0, -45.0
@@ -65,7 +66,10 @@ def _heat_cell(code: int, colour: bool) -> Segment:
 
 
 def spectrogram(mel: Floats, frames: int, width: int, height: int, *, colour: bool) -> list[Line]:
-    """The last `frames` frames, the newest at the right and the lowest band at the bottom."""
+    """The last `frames` of `mel`, which is power as [frames, mels].
+
+    The newest frame is at the right, and the lowest band at the bottom.
+    """
     span = frames // width * width or frames
     mel = np.pad(mel, ((span, 0), (0, 0)))[-span:]
     columns = np.maximum.reduceat(mel, np.arange(width) * span // width)

@@ -1,6 +1,7 @@
 import os
 import resource
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,13 @@ import pytest
 import soundfile
 
 from mclnn.model.audio.decoder import read_audio
+from mclnn.model.common.roles import Roles
+from mclnn.stream.messages import Clip, Event
+from mclnn.stream.settings import Settings, SourceSettings
+from mclnn.stream.stages.pipeline import Pipeline
+from mclnn.stream.stages.source_stages import Extras
 from tests.rigs import needs, sounds
-from tests.rigs.commands import Listening, listen, matching, started
+from tests.rigs.commands import Listening, listen, matching, started, until
 
 SIREN = sounds.sound("siren", before=5, after=6)
 
@@ -77,9 +83,10 @@ def test_on_a_full_disk_listening_goes_on_with_one_warning_and_no_half_clip():
     with Listening("-", *sounds.RAW, "--clips", "clips", preexec_fn=leave_little_room) as listener:
         listener.write(sounds.pcm(np.tile(SIREN, 3)))
         listener.expect(3, type="end")
-        assert len(listener.errors) == 1
+        assert len(until(lambda: listener.errors)) == 1
         listener.stop()
     assert clips_of(listener.lines) == [None] * 3
+    assert len(matching(listener.lines, no_clip="disk")) == 3
     assert list(Path("clips").iterdir()) == []
 
 
@@ -90,3 +97,42 @@ def test_a_name_cannot_lead_a_clip_out_of_its_folder():
     lines = listen("--clips", "clips")
     assert started(lines, source=name) == ["siren"]
     assert Path(clips_of(lines)[0]).parent == Path("clips").absolute()
+
+
+def cut(model, samples, block_seconds, **clips):
+    """The messages of a source whose clips are cut but not saved."""
+    settings = Settings(provider="cpu", clips=clips, rules={"watch": ["siren", "door_wood_knock"]})
+    pipeline = Pipeline(model, settings, 1, extras=Extras(clips=True))
+    source, messages = pipeline.join("a", SourceSettings(input="a")), []
+    size = round(block_seconds * sounds.RATE)
+    for first in range(0, len(samples), size):
+        pipeline.push(source, samples[first : first + size, None], sounds.RATE)
+        messages += [(source.seconds, one) for one in pipeline.step()]
+    messages += [(source.seconds, one) for one in pipeline.leave(source)]
+    return [(at, one) for at, one in messages if isinstance(one, Event | Clip)]
+
+
+@pytest.mark.parametrize("block_seconds", [0.1, 60])
+def test_a_long_after_seconds_gives_whole_clips_and_holds_up_no_start(model, block_seconds):
+    knock, siren = sounds.sound("door_wood_knock", 3, 5), sounds.sound("siren", 0, 12)
+    messages = cut(model, np.concatenate([knock, siren]), block_seconds, after_seconds=10)
+    assert [type(one) for _, one in messages] == [Event, Event, Clip, Clip]
+    for at, start in messages[:2]:
+        assert at - start.decided < block_seconds
+    for _, clip in messages[2:]:
+        assert len(clip.samples) / clip.rate == pytest.approx(2 + clip.end.duration + 10)
+
+
+def test_a_label_that_starts_again_first_ends_with_a_part_that_the_whole_clip_replaces(model):
+    audio = np.concatenate([sounds.sound("siren", 3, 7), sounds.sound("siren", 0, 1)])
+    first, part, second, whole, last = (one for _, one in cut(model, audio, 0.1, after_seconds=10))
+    assert [one.end.id for one in (part, whole, last)] == [first.id, first.id, second.id]
+    assert (part.again, whole.again) == (False, True)
+    assert len(part.samples) < len(whole.samples)
+    assert len(whole.samples) / whole.rate == pytest.approx(2 + whole.end.duration + 10, abs=2.5)
+
+
+def test_the_model_file_says_which_labels_keep_a_clip_from_being_cut(model):
+    description = model.description.model_copy(update={"roles": Roles(private=["siren"])})
+    _, (_, end) = cut(replace(model, description=description), SIREN, 60)
+    assert (end.type, end.no_clip) == ("end", "speech")

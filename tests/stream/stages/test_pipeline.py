@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -6,27 +6,29 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mclnn.export.modelfile import load_model
 from mclnn.model.audio.frontend import mel_power
 from mclnn.stream.engines.engine import HostEngine
-from mclnn.stream.messages import Event, Scores
-from mclnn.stream.settings import Settings, Source
+from mclnn.stream.messages import Event, Line, Ongoing, Scores
+from mclnn.stream.settings import Settings, SourceSettings, Vote
 from mclnn.stream.stages.pipeline import Pipeline
 from mclnn.stream.stages.ring import Ring
+from mclnn.stream.stages.source_stages import Extras
 from mclnn.stream.stages.vote import RunningVote
 from tests.rigs import sounds
 
-ANY = Source(input="any")
+ANY = SourceSettings(input="any")
 CPU = Settings(provider="cpu")
 
 
 def heard(model, samples, rate=16_000, cuts=(), settings=CPU, between=lambda _: None):
-    pipeline = Pipeline(model, settings, 1, scores=True)
-    track, messages = pipeline.join("a", ANY), []
+    pipeline = Pipeline(model, settings, 1, extras=Extras(scores=True))
+    source, messages = pipeline.join("a", ANY), []
     for block in np.split(samples.reshape(len(samples), -1), sorted(cuts)):
-        track.push(block, rate)
+        messages += pipeline.push(source, block, rate)
         messages += pipeline.step()
-        between(pipeline)
-    return messages + pipeline.leave(track)
+        messages += between(pipeline) or []
+    return messages + pipeline.leave(source)
 
 
 def scores(messages):
@@ -50,7 +52,8 @@ def test_any_chunking_gives_the_scores_and_events_of_the_whole(model, rate, chan
     parts = heard(model, samples, rate, [int(cut * len(samples)) for cut in cuts])
     np.testing.assert_allclose(scores(parts), scores(whole), atol=1e-4)
     assert events(parts) == events(whole) != []
-    assert [one.type for one in parts] == [one.type for one in whole]
+    kinds = [[one.type for one in run if isinstance(one, Line)] for run in (parts, whole)]
+    assert kinds[0] == kinds[1]
 
 
 def test_incremental_frames_are_the_frames_that_training_sees(model):
@@ -66,22 +69,22 @@ def test_incremental_frames_are_the_frames_that_training_sees(model):
 def test_sources_that_join_stall_and_leave_give_the_events_they_would_alone(model, turns):
     labels = ["siren", "door_wood_knock", "clock_alarm"]
     left = {label: sounds.sound(label)[:, None] for label in labels}
-    pipeline, tracks, messages = Pipeline(model, CPU, 3), {}, []
+    pipeline, stages, messages = Pipeline(model, CPU, 3), {}, []
     for index, length, step in [*turns, *((index, 10**6, False) for index in range(3))]:
         label = labels[index]
         if len(left[label]):
-            track = tracks[label] = tracks.get(label) or pipeline.join(label, ANY)
+            source = stages[label] = stages.get(label) or pipeline.join(label, ANY)
             block, left[label] = np.split(left[label], [length])
-            track.push(block, 16_000)
+            pipeline.push(source, block, 16_000)
             messages += pipeline.step() if step else []
-            messages += [] if len(left[label]) else pipeline.leave(track)
+            messages += [] if len(left[label]) else pipeline.leave(source)
     for label in labels:
         assert events(messages, label) == events(heard(model, sounds.sound(label)))
 
 
 def test_an_engine_that_fails_is_rebuilt_from_the_ring(model, caplog):
     def break_engine(pipeline):
-        pipeline.engine._session = None
+        pipeline._scorers[0].engine.step = None
 
     samples = sounds.sound("siren", before=4, after=3)
     faulty = heard(model, samples, cuts=[20_000, 130_000], between=break_engine)
@@ -90,12 +93,12 @@ def test_an_engine_that_fails_is_rebuilt_from_the_ring(model, caplog):
 
 
 def test_nothing_from_before_a_gap_is_heard_after_it(model):
-    pipeline = Pipeline(model, CPU, 1, scores=True)
-    track = pipeline.join("a", ANY)
-    track.push(sounds.sound("siren", after=0)[:, None], 16_000)
-    assert [kind for kind, *_ in events(pipeline.interrupt(track))] == ["start", "end"]
-    track.push(sounds.hiss(3)[:, None], 16_000)
-    after = pipeline.leave(track)
+    pipeline = Pipeline(model, CPU, 1, extras=Extras(scores=True))
+    source = pipeline.join("a", ANY)
+    pipeline.push(source, sounds.sound("siren", after=0)[:, None], 16_000)
+    assert [kind for kind, *_ in events(pipeline.interrupt(source))] == ["start", "end"]
+    pipeline.push(source, sounds.hiss(3)[:, None], 16_000)
+    after = pipeline.leave(source)
     np.testing.assert_allclose(scores(after), scores(heard(model, sounds.hiss(3))), atol=1e-5)
     assert after[0].time == pytest.approx(5.1)
 
@@ -111,11 +114,75 @@ def test_the_ring_holds_the_last_frames_in_order(lengths):
 @pytest.mark.parametrize(
     ("method", "expected"), [("probability", [0.6, 0.4]), ("majority", [1 / 3, 2 / 3])]
 )
-def test_the_vote_is_equation_7_over_its_window(method, expected):
-    vote = RunningVote(2, 3, method)
+def test_the_vote_is_equation_7_over_its_window(model, method, expected):
+    description = model.description.model_copy(update={"labels": ["a", "b"]})
+    vote = RunningVote(description, Vote(method=method, seconds=3 * description.stride_seconds))
     vote.push(np.float32([[0, 1], [1, 0]]))
     votes = vote.push(np.float32([[0.4, 0.6], [0.4, 0.6]]))
     np.testing.assert_allclose(votes[-1], expected, atol=1e-5)
     np.testing.assert_allclose(
         vote.overall() * 4, np.multiply(expected, 3) + np.eye(2)[1], atol=1e-5
     )
+
+
+def test_an_events_two_lines_share_their_id_and_onset_and_the_end_has_the_duration(model):
+    messages = heard(model, np.tile(sounds.sound("siren", after=5), 2))
+    start, end, other, _ = (one for one in messages if isinstance(one, Event))
+    assert start.id == end.id != other.id
+    assert (start.duration, round(end.time - end.duration, 3)) == (None, start.time)
+    assert -20 < start.level_db <= end.level_db < -10
+
+
+def test_an_event_is_ongoing_only_while_its_sound_is_heard(model):
+    samples = sounds.sound("siren", after=5)
+    messages = heard(model, samples, cuts=range(0, len(samples), 1600))
+    durations = [one.duration for one in messages if isinstance(one, Ongoing)]
+    [end] = (one for one in messages if isinstance(one, Event) and one.type == "end")
+    assert durations == sorted(set(durations))
+    assert durations[-1] == end.duration < 5
+
+
+def test_a_reloaded_model_goes_on_from_the_same_audio(model):
+    def reload(pipeline):
+        return pipeline.configure(CPU, scorer=pipeline.open_scorer(replace(model)))
+
+    samples = sounds.sound("siren", before=4, after=3)
+    reloaded = heard(model, samples, cuts=[20_000, 110_000], between=reload)
+    np.testing.assert_allclose(scores(reloaded), scores(heard(model, samples)), atol=1e-4)
+    assert events(reloaded) == events(heard(model, samples))
+
+
+def test_many_sources_change_over_to_a_reloaded_model_a_few_at_a_time(model):
+    pipeline, siren = Pipeline(model, CPU, 10), sounds.sound("siren", 0.5, 0)[:48_000, None]
+    stages, messages = [pipeline.join(str(number), ANY) for number in range(10)], []
+    for number, block in enumerate(np.split(siren, 6)):
+        if number == 1:
+            pipeline.configure(CPU, scorer=pipeline.open_scorer(replace(model)))
+            stages.append(pipeline.join("late", ANY))
+        for source in stages:
+            pipeline.push(source, block, 16_000)
+        messages += pipeline.step()
+    assert {scorer.model is model for scorer in pipeline._scorers} == {False}
+    assert events(messages, "0") == events(messages, "9") != []
+
+
+def test_events_end_when_a_model_with_other_labels_takes_over_and_no_audio_is_lost(model):
+    paper = load_model("esc10")
+    pipeline = Pipeline(model, CPU, 1)
+    source, siren = pipeline.join("a", ANY), sounds.sound("siren", after=0)[:, None]
+    pipeline.push(source, siren, 16_000)
+    messages = pipeline.step() + pipeline.configure(CPU, scorer=pipeline.open_scorer(paper))
+    assert [one[:2] for one in events(messages)] == [("start", "siren"), ("end", "siren")]
+    pipeline.push(source, siren, 16_000)
+    summary = pipeline.leave(source)[-1]
+    assert (summary.seconds, list(summary.scores)) == (10, paper.description.labels)
+
+
+def test_an_event_ends_when_its_label_is_ignored_and_starts_when_it_is_watched_again(model):
+    pipeline = Pipeline(model, CPU, 1)
+    source = pipeline.join("a", ANY)
+    pipeline.push(source, sounds.sound("siren", after=0)[:, None], 16_000)
+    messages = pipeline.step()
+    messages += pipeline.configure(Settings(rules={"ignore": ["siren"]}))
+    messages += pipeline.configure(CPU) + pipeline.leave(source)
+    assert [kind for kind, *_ in events(messages)] == ["start", "end", "start", "end"]

@@ -1,0 +1,107 @@
+"""The connection to an MQTT broker, which reconnects by itself."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+
+from ...model.common.errors import UsageError
+from ..settings import Mqtt as Settings
+from ..urls import credentials, split_url
+
+log = logging.getLogger("mclnn")
+
+PORTS = {"mqtt": 1883, "mqtts": 8883}
+KEEPALIVE_SECONDS = 15
+POLL_SECONDS = 0.05
+GOODBYE_SECONDS = 0.3
+
+
+class Broker:
+    """Paho's client, with one warning for each outage, and receipts that outlast one."""
+
+    def __init__(self, settings: Settings, on_connect: Callable[[], None]) -> None:
+        """`on_connect` is called on Paho's thread, for each new connection."""
+        url = split_url(settings.url)
+        if url.scheme not in PORTS:
+            raise UsageError("the broker's URL must begin with mqtt://, or mqtts:// for TLS")
+        self._host, self._port = str(url.hostname), url.port or PORTS[url.scheme]
+        self._on_connect = on_connect
+        self.connections = 0  # how many have been made so far
+        self._warned = self._closed = False
+        self._gone = threading.Event()
+        client = self._client = Client(CallbackAPIVersion.VERSION2)
+        if login := credentials(url):
+            client.username_pw_set(*login)
+        if url.scheme == "mqtts":
+            try:
+                client.tls_set(ca_certs=settings.ca_file or None)
+            except OSError as error:
+                raise UsageError(f"cannot use the ca_file {settings.ca_file}: {error}") from error
+        client.reconnect_delay_set(1, 4)
+        client.on_connect = self._connected
+        client.on_connect_fail = lambda *_: self._warn("cannot connect; check its address and TLS")
+        client.on_disconnect = self._disconnected
+
+    def open(self, will_topic: str | None) -> None:
+        """Begins to connect. If we vanish, the broker sets `will_topic` to "offline"."""
+        if will_topic:
+            self._client.will_set(will_topic, "offline", qos=1, retain=True)
+        self._client.connect_async(self._host, self._port, KEEPALIVE_SECONDS)
+        self._client.loop_start()
+
+    def close(self, *, politely: bool) -> None:
+        """Without a polite goodbye, the broker publishes the will when the program ends."""
+        self._closed = True
+        if politely and self.connected:
+            self._client.disconnect()
+            self._gone.wait(GOODBYE_SECONDS)
+
+    @property
+    def connected(self) -> bool:
+        return self._client.is_connected() and self.connections > 0
+
+    def wait_until_connected(self) -> None:
+        while not self.connected and not self._closed:
+            time.sleep(POLL_SECONDS)
+
+    def publish(self, topic: str, payload: str, *, retained: bool) -> None:
+        """Waits for the broker's receipt. Paho keeps the message, and sends it on reconnecting."""
+        sent = self._client.publish(topic, payload, qos=1, retain=retained)
+        sent.rc = MQTT_ERR_SUCCESS  # or waiting would raise, if the connection had just gone
+        while not sent.is_published() and not self._closed:
+            sent.wait_for_publish(1)
+
+    def mention(self, topic: str, payload: str, *, retained: bool = False) -> None:
+        """Publishes what is not worth a receipt or a second try. It returns at once."""
+        self._client.publish(topic, payload, retain=retained)
+
+    def subscribe(self, topic_filter: str, receive: Callable[[MQTTMessage], None]) -> None:
+        """Lasts as long as this connection. `receive` is called on Paho's thread."""
+        self._client.message_callback_add(topic_filter, lambda _, __, message: receive(message))
+        self._client.subscribe(topic_filter)
+
+    def unsubscribe(self, topic_filter: str) -> None:
+        self._client.unsubscribe(topic_filter)
+
+    def _connected(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
+        if reason.is_failure:
+            self._warn(f"it refuses the connection ({reason}); check the user and the password")
+        else:
+            self.connections += 1
+            self._warned = False
+            self._on_connect()
+
+    def _disconnected(self, *_: object) -> None:
+        if self._closed:
+            self._gone.set()
+        self._warn("the connection was lost")
+
+    def _warn(self, cause: str) -> None:
+        if not self._warned and not self._closed:
+            log.warning("MQTT broker %s:%d: %s; events wait for it", self._host, self._port, cause)
+        self._warned = True

@@ -1,0 +1,242 @@
+"""One source's own stages: all that it holds between its samples and its events."""
+
+import math
+import secrets
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from ...export.modelfile import Description
+from ...model.audio.conditioning import Conditioner
+from ...model.audio.frontend import Floats
+from ...model.network.architecture import BACKGROUND
+from ..messages import Decisions, Event, Frames, Message, Ongoing, Scores, Summary, now
+from ..settings import Settings, SourceSettings
+from .clips import ClipCutter
+from .detector import RECENT_SECONDS, SILENT_DB, Change, Detector
+from .gaps import GapFiller
+from .ring import Framer, Ring
+from .rules import Rule
+from .vote import RunningVote
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The messages that are made only on request."""
+
+    scores: bool = False
+    frames: bool = False
+    decisions: bool = False
+    clips: bool = False
+
+
+class Stretch:
+    """Unbroken audio of one format, on its way from blocks to strides at the model's rate."""
+
+    def __init__(self, start: float, rate: float, channels: int, description: Description) -> None:
+        front_end = description.front_end
+        self.start, self.format = start, (rate, channels)
+        self.end = math.inf  # known once it is drained
+        self.decisions = self._samples = 0
+        self._stride_seconds = description.stride_seconds
+        self._conditioner = Conditioner(rate, channels, front_end.rate)
+        self._gaps = GapFiller(rate)
+        self.lookahead_seconds = self._conditioner.lookahead_seconds
+        self.framer = Framer(description.stride_samples, front_end.overlap_samples)
+        strides = math.ceil(description.ring_frames / description.stride_frames)
+        self.ring = Ring(strides * description.stride_frames, front_end.mels)
+
+    @property
+    def taken_to(self) -> float:
+        """The time of the latest sample, in seconds into the source."""
+        return self.start + self._samples / self.format[0]
+
+    @property
+    def decided_to(self) -> float:
+        """The time of the latest decision."""
+        return self.start + self.decisions * self._stride_seconds
+
+    def push(self, block: Floats, missing: int) -> None:
+        block = self._gaps.push(block, missing)
+        self._samples += len(block)
+        self.framer.push(self._conditioner.push(block))
+
+    def drain(self) -> None:
+        """Ends it with silence, so that its last moments are decided on."""
+        self.framer.push(self._conditioner.finish())
+        self.framer.pad(math.ceil(RECENT_SECONDS / self._stride_seconds))
+        self.end = self.taken_to
+
+    def clamped(self, time: float) -> float:
+        return round(min(max(time, self.start), self.end), 3)
+
+
+class SourceStages:
+    """What the pipeline keeps for one source. Its clock is the count of that source's samples."""
+
+    def __init__(
+        self,
+        name: str,
+        source: SourceSettings,
+        description: Description,
+        settings: Settings,
+        rules: dict[str, Rule],
+        extras: Extras,
+    ) -> None:
+        self.name, self.source, self.description = name, source, description
+        self._extras = extras
+        self._vote = RunningVote(description, settings.vote)
+        self.detector = Detector(description, rules)
+        self._cutter = ClipCutter(settings.clips, description, rules) if extras.clips else None
+        self.stretch: Stretch | None = None
+        self.origin: datetime | None = None  # the wall time of second 0, where that is known
+        self.whole_steps = False  # a recording waits until it has audio for a step of full length
+        self.seconds = 0.0  # taken in so far, with the gaps
+        self.dropped = 0  # samples
+        self.moved_at = 0.0  # when the input last changed its value; 0 if it never did
+        self.last_sample: list[float] = []  # of each channel
+        self.on: dict[str, Event] = {}  # the `start` of each reported event that has not ended
+        self._heard: dict[str, float] = {}  # for each of them, when its sound was last heard
+        self.votes: Floats = np.zeros(len(description.labels), np.float32)  # the latest ones
+        self.level_db = SILENT_DB
+
+    def push(self, block: Floats, rate: float, missing: int) -> None:
+        """Takes [samples, channels] in the stretch's format, after a short gap of `missing`."""
+        if self.stretch is None:
+            self.stretch = Stretch(self.seconds, rate, block.shape[1], self.description)
+        self.stretch.push(block, missing)
+        self.seconds = self.stretch.taken_to
+        first, last = block[0].tolist(), block[-1].tolist()
+        # The first two comparisons nearly always settle it, which spares a pass over the block.
+        if first != last or self.last_sample not in ([], first) or (block != block[0]).any():
+            self.moved_at = self.seconds
+        self.last_sample = last
+
+    def decide(
+        self, samples: Floats, mel: Floats, scores: Floats, levels_db: list[float]
+    ) -> list[Message]:
+        """Takes one step: its samples, mel [frames, mels] and scores [decisions, labels]."""
+        stretch = self.stretch
+        assert stretch
+        start = stretch.decided_to
+        stretch.ring.write(mel)
+        stretch.decisions += len(scores)
+        votes = self._vote.push(scores)
+        self.votes, self.level_db = votes[-1], levels_db[-1]
+        changes = self.detector.push(start, votes, levels_db)
+        if self._extras.scores:
+            messages = self._with_scores(changes, start, votes)
+        else:
+            messages = [self._event(change) for change in changes]
+        if self.on:
+            messages += self._ongoing()
+        if self._extras.decisions:
+            messages.append(Decisions(self.name, start, votes, levels_db))
+        if self._extras.frames or self._cutter:
+            front_end = self.description.front_end
+            # The silence that drains a stretch is no part of the audio.
+            real = max(0, round((self.seconds - start) * front_end.rate))
+            if self._extras.frames:
+                messages.append(Frames(self.name, mel[: real // front_end.hop_samples]))
+            if self._cutter:
+                messages = self._cutter.push(start, samples[:real], scores, messages)
+        return messages
+
+    def close(self) -> list[Message]:
+        """Ends the events of a drained stretch, and forgets its audio."""
+        assert self.stretch
+        changes = self.detector.close(self.stretch.decided_to)
+        messages: list[Message] = [self._event(change) for change in changes]
+        if self._cutter:
+            messages = self._cutter.attach(messages) + self._cutter.close()
+        self._vote.forget()
+        self.votes, self.level_db = np.zeros_like(self.votes), SILENT_DB
+        self.stretch = None
+        return messages
+
+    def configure(
+        self, description: Description, settings: Settings, rules: dict[str, Rule]
+    ) -> list[Message]:
+        """Takes other rules. A model that hears differently may come only between stretches.
+
+        An event ends if its label is no longer watched, and starts if its label now is.
+        """
+        changes = []
+        if self.stretch:
+            time = self.stretch.decided_to
+            for label, sound in self.detector.on.items():
+                if rules[label].watched and label not in self.on:
+                    changes.append(Change("start", label, time, time, sound.score, sound.peak_db))
+                elif label in self.on and not rules[label].watched:
+                    heard = sound.heard
+                    changes.append(Change("end", label, heard, time, sound.score, sound.peak_db))
+            self.detector.set_rules(rules)
+        else:
+            self.detector = Detector(description, rules)
+            self.votes = np.zeros(len(description.labels), np.float32)
+        self.description = description
+        self._vote.configure(description, settings.vote)
+        messages: list[Message] = [self._event(change) for change in changes]
+        if self._cutter:
+            self._cutter.configure(settings.clips, description, rules)
+            return self._cutter.attach(messages)
+        return messages
+
+    def summary(self) -> Summary:
+        overall = self._vote.overall()
+        sounds = dict(zip(self.description.labels, overall, strict=True))
+        sounds.pop(BACKGROUND, None)
+        label = max(sounds, key=sounds.__getitem__) if self.moved_at else None
+        seconds = round(self.seconds, 3)
+        return Summary(self.name, seconds, self.dropped, label, self._by_label(overall))
+
+    def _with_scores(self, changes: list[Change], start: float, votes: Floats) -> list[Message]:
+        """A line for each decision, followed by the events that it decided."""
+        assert self.stretch
+        step = self.description.stride_seconds
+        timed: list[tuple[float, Message]] = [(one.decided, self._event(one)) for one in changes]
+        for count, row in enumerate(votes):
+            if start + count * step < self.stretch.end - 1e-6:
+                time = start + (count + 1) * step
+                line = Scores(self.name, self.stretch.clamped(time), self._by_label(row))
+                timed.append((time - 1e-5, line))
+        return [message for _, message in sorted(timed, key=lambda pair: pair[0])]
+
+    def _by_label(self, values: np.ndarray) -> dict[str, float]:
+        rounded = values.astype(float).round(5).tolist()
+        return dict(zip(self.description.labels, rounded, strict=True))
+
+    def _ongoing(self) -> list[Message]:
+        assert self.stretch
+        messages: list[Message] = []
+        for label, start in self.on.items():
+            heard = self.stretch.clamped(self.detector.on[label].heard)
+            if heard > self._heard[label]:
+                self._heard[label] = heard
+                messages.append(Ongoing(self.name, label, start.id, round(heard - start.time, 3)))
+        return messages
+
+    def _event(self, change: Change) -> Event:
+        stretch, label = self.stretch, change.label
+        assert stretch
+        time = stretch.clamped(change.time)
+        event = Event(
+            change.type,
+            self.name,
+            label,
+            time,
+            decided=stretch.clamped(change.decided + stretch.lookahead_seconds),
+            score=round(change.score, 3),
+            clock=now(),
+            level_db=round(change.level_db, 1),
+        )
+        if change.type == "start":
+            began = self.origin and self.origin + timedelta(seconds=time)
+            self.on[label] = replace(event, id=secrets.token_hex(16), began=began)
+            self._heard[label] = time
+            return self.on[label]
+        start = self.on.pop(label)
+        time = max(time, start.time)
+        duration = round(time - start.time, 3)
+        return replace(event, time=time, id=start.id, began=start.began, duration=duration)

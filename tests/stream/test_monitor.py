@@ -1,0 +1,66 @@
+import math
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from mclnn.stream import monitor as module
+from mclnn.stream.messages import Event, Status
+from mclnn.stream.settings import Settings
+from mclnn.stream.sources.base import Block, Source
+from mclnn.stream.sources.reader import Arrivals
+from mclnn.stream.stages.pipeline import Pipeline
+from tests.rigs import sounds
+
+BLOCK = sounds.RATE // 10
+
+
+class Unread(Source):
+    def read(self):
+        yield from ()
+
+
+def heard(model, samples, *, eager=False, duration=math.inf):
+    """One block arrives on each turn. Gives each message with its turn, and how many turns left
+    audio waiting. The test hands the blocks over itself, so that it decides on the turns.
+    """
+    pipeline, timed, waits = Pipeline(model, Settings(provider="cpu"), 1), [], 0
+    with closing(Arrivals()) as arrivals:
+        monitor = module.Monitor(Unread("a"), pipeline, arrivals, duration)
+        blocks = samples.reshape(-1, BLOCK, samples[0].size)
+        for turn, block in enumerate(blocks, 1):
+            monitor._reader.take = lambda block=block: [Block(block, sounds.RATE)]
+            timed += [(turn, one) for one in monitor.collect(eager=eager) + pipeline.step()]
+            waits += monitor.stages.seconds < turn / 10 - 1e-6
+        return timed + [(None, one) for one in monitor.finish(stopped=False)], waits
+
+
+def test_a_quiet_source_gathers_its_blocks_and_no_event_changes_or_comes_later(model):
+    parts = [sounds.sound(label, 7.2, 3)[:176_000] for label in ("siren", "door_wood_knock")]
+    samples = np.concatenate([*parts, sounds.hiss(4)]) + 0.1
+    (eager, eager_waits), (gathered, waits) = (heard(model, samples, eager=e) for e in (1, 0))
+    events = [
+        [(turn, m.type, m.label, m.time, m.decided) for turn, m in timed if isinstance(m, Event)]
+        for timed in (eager, gathered)
+    ]
+    assert events[0] == events[1] != []
+    assert (eager_waits, gathered[-1][1].seconds) == (0, 26)
+    assert waits > 10
+
+
+@pytest.mark.parametrize(
+    ("value", "finding"),
+    [(np.float32(0), "zeros"), (np.int16([-900, 32767]), "stuck"), (np.uint8(128), "zeros")],
+)
+def test_an_input_that_keeps_one_value_is_silent_until_it_moves(model, value, finding):
+    samples = np.tile(value, (50 * BLOCK, 1))
+    assert heard(model, samples)[0][-1][1].label is None
+    samples[-BLOCK // 2, 0] += 1
+    statuses = [one for _, one in heard(model, samples)[0] if isinstance(one, Status)]
+    assert [status.state for status in statuses] == ["listening", "silent", "listening"]
+    assert finding in statuses[1].detail
+
+
+@pytest.mark.parametrize(("duration", "seconds"), [(4.25, 4.25), (1e308, 5)])
+def test_a_duration_ends_the_source_at_that_sample(model, duration, seconds):
+    assert heard(model, sounds.hiss(5), duration=duration)[0][-1][1].seconds == seconds
