@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 
 from ...model.audio.frontend import Floats, FrontEnd, decibels, mel_frames
+from ...model.common.errors import MclnnError
 
 MAX_CLIP_COLUMNS = 1000
 FRAMES_PER_BLOCK = 2000  # a long clip is read in blocks, to bound the memory that it takes
@@ -34,12 +35,20 @@ def pooled(mel: Floats, frames: int) -> Floats:
 
 
 def of_clip(path: Path) -> Spectrogram:
-    with soundfile.SoundFile(str(path)) as clip:
-        front_end = FrontEnd(rate=clip.samplerate)
-        hop, overlap = front_end.hop_samples, front_end.overlap_samples
-        per_column = clip.frames // (hop * MAX_CLIP_COLUMNS) + 1
-        size = (FRAMES_PER_BLOCK // per_column + 1) * per_column * hop + overlap
-        columns = [np.zeros((0, front_end.mels), np.float32)]
-        for block in clip.blocks(size, overlap, dtype="float32", always_2d=True):
-            columns.append(pooled(mel_frames(block.mean(axis=1), front_end), per_column))
-        return encoded(np.concatenate(columns), clip.frames / clip.samplerate)
+    try:
+        with soundfile.SoundFile(str(path)) as clip:
+            return encoded(_columns(clip), clip.frames / clip.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise MclnnError(f"the clip {path.name} is damaged") from error
+
+
+def _columns(clip: soundfile.SoundFile) -> Floats:
+    """Mel power, as [at most MAX_CLIP_COLUMNS, bands]."""
+    front_end = FrontEnd(rate=clip.samplerate)
+    hop, overlap = front_end.hop_samples, front_end.overlap_samples
+    per_column = clip.frames // (hop * MAX_CLIP_COLUMNS) + 1
+    size = (FRAMES_PER_BLOCK // per_column + 1) * per_column * hop + overlap
+    columns = [np.zeros((0, front_end.mels), np.float32)]
+    for block in clip.blocks(size, overlap, dtype="float32", always_2d=True):
+        columns.append(pooled(mel_frames(block.mean(axis=1), front_end), per_column))
+    return np.concatenate(columns)
