@@ -72,10 +72,10 @@ def show(argv: list[str] | None) -> None:
 
 def _file_in_settings(config: Path | None) -> Path:
     """The history that a listener with these settings keeps."""
-    from ..settings import LOCAL_CONFIG, load_settings
+    from ..settings import LOCAL_CONFIG, load_settings, settings_file
     from ..web.folder import history_file
 
-    config = config or (LOCAL_CONFIG if LOCAL_CONFIG.is_file() else None)
+    config = settings_file(config)
     settings = load_settings(config, {})
     if settings.history.file:
         return Path(settings.history.file).expanduser()
