@@ -78,7 +78,7 @@ class Monitor:
                     messages += self._hear_gathered()
                 continue
             messages += self._hear_gathered()
-            if isinstance(item, Lost) and not self.ended:
+            if isinstance(item, Lost) and self.source.live and not self.ended:
                 messages += self._lose(item.detail)
             elif isinstance(item, Ended):
                 self.ended = self.ended or item

@@ -28,7 +28,6 @@ __all__ = [
     "Mqtt",
     "Rules",
     "Settings",
-    "Source",
     "SourceSettings",
     "Vote",
     "Web",
@@ -38,8 +37,6 @@ __all__ = [
 ]
 
 LOCAL_CONFIG = Path("config.toml")  # read when no other file is named
-
-Source = SourceSettings
 
 
 class Settings(Table):
