@@ -19,7 +19,7 @@ from ..model.common.schema import parse
 from .engines.models import open_model
 from .engines.providers import Provider
 from .messages import Event, Failed, Message, Status, Summary
-from .session import hear, one_thread
+from .session.loop import hear, one_thread
 from .settings import Settings, SourceSettings, load_settings
 from .sources.choose import choose_sources
 from .sources.file import File

@@ -11,7 +11,7 @@ from ..model.common.errors import MclnnError
 from ..model.common.text import printable
 from .engines.models import AnyModel
 from .engines.providers import Provider, cuda_engine
-from .monitor import CLIPPING
+from .session.monitor import CLIPPING
 from .sources.capture import BLOCK_SECONDS
 from .sources.devices import choose_device, list_devices
 from .sources.microphone import Microphone

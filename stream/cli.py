@@ -8,12 +8,12 @@ from typing import NoReturn
 
 from ..model.common.errors import run_command
 from ..model.common.text import printable
-from .arguments import PROGRAM, parse_arguments
+from .command.arguments import PROGRAM, parse_arguments
+from .command.loading import Loader
+from .command.run import Run
 from .controls import Controls
 from .engines.models import AnyModel
-from .loading import Loader
-from .run import Run
-from .session import one_thread
+from .session.loop import one_thread
 from .settings import Settings, SourceSettings
 from .stages.rules import rules_for
 

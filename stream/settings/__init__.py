@@ -38,6 +38,8 @@ __all__ = [
 
 LOCAL_CONFIG = Path("config.toml")  # read when no other file is named
 
+Source = SourceSettings
+
 
 class Settings(Table):
     """The whole settings file."""

@@ -8,8 +8,8 @@ import pytest
 from mclnn.export.graph import proto_of
 from mclnn.model.common.errors import UsageError
 from mclnn.model.common.text import printable
-from mclnn.stream.arguments import parse_arguments, settings_in
-from mclnn.stream.loading import Loader
+from mclnn.stream.command.arguments import parse_arguments, settings_in
+from mclnn.stream.command.loading import Loader
 from mclnn.stream.settings import Settings, SourceSettings, load_settings
 from mclnn.stream.stages.rules import rules_for
 from mclnn.stream.urls import split_url

@@ -4,8 +4,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from mclnn.stream import monitor as module
 from mclnn.stream.messages import Event, Status
+from mclnn.stream.session import monitor as module
 from mclnn.stream.settings import Settings
 from mclnn.stream.sources.base import Block, Source
 from mclnn.stream.sources.reader import Arrivals

@@ -3,14 +3,14 @@
 import argparse
 import math
 
-from .controls import Controls
+from ..controls import Controls
+from ..session.loop import Session
+from ..session.workers import Orders, Worker, close_workers, worker_count
+from ..sources.reader import Arrivals
+from ..stages.source_stages import Extras
 from .loading import Loaded, Loader
 from .reloading import Reloader
-from .session import Session
-from .sources.reader import Arrivals
-from .stages.source_stages import Extras
 from .wiring import open_outputs
-from .workers import Orders, Worker, close_workers, worker_count
 
 
 class Run:

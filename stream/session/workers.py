@@ -19,15 +19,15 @@ from logging.handlers import QueueHandler
 from queue import SimpleQueue
 from typing import IO, NamedTuple
 
-from .controls import Controls
-from .engines.models import open_model
-from .messages import Failed, Message
+from ..controls import Controls
+from ..engines.models import open_model
+from ..messages import Failed, Message
+from ..settings import Settings
+from ..sources.base import Source
+from ..sources.reader import Arrivals
+from ..stages.source_stages import Extras
+from .loop import Session
 from .recordings import Recording, RecordingQueue
-from .session import Session
-from .settings import Settings
-from .sources.base import Source
-from .sources.reader import Arrivals
-from .stages.source_stages import Extras
 
 log = logging.getLogger("mclnn")
 

@@ -8,16 +8,16 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from .engines.models import AnyModel
-from .messages import Message
+from ..engines.models import AnyModel
+from ..messages import Message
+from ..settings import Settings
+from ..snapshot import Snapshot
+from ..sources.base import Source
+from ..sources.reader import Arrivals
+from ..stages.pipeline import NO_EXTRAS, Pipeline
+from ..stages.source_stages import Extras
 from .monitor import GATHER_SECONDS, Monitor
 from .recordings import Recording, RecordingQueue
-from .settings import Settings
-from .snapshot import Snapshot
-from .sources.base import Source
-from .sources.reader import Arrivals
-from .stages.pipeline import NO_EXTRAS, Pipeline
-from .stages.source_stages import Extras
 
 IDLE_SECONDS = GATHER_SECONDS  # the longest sleep, when no audio comes
 # With many live sources, waiting a moment lets them step as one batch.

@@ -3,48 +3,48 @@
 import argparse
 import sys
 
-from ..model.common.errors import require
-from .controls import Controls
+from ...model.common.errors import require
+from ..controls import Controls
+from ..outputs.alerts.output import Alerts
+from ..outputs.hub import Hub
+from ..outputs.lines import Lines
+from ..outputs.output import Output
 from .loading import Loaded
-from .outputs.alerts.output import Alerts
-from .outputs.hub import Hub
-from .outputs.lines import Lines
-from .outputs.output import Output
 
 
 def open_outputs(arguments: argparse.Namespace, loaded: Loaded, controls: Controls) -> Hub:
     settings, clips = loaded.settings, None
     outputs: list[Output] = []
     if arguments.labels or arguments.plot:
-        from .outputs.recording import LabelTrack, Plot
+        from ..outputs.recording import LabelTrack, Plot
 
         outputs += [LabelTrack(arguments.labels)] if arguments.labels else []
         outputs += [Plot(arguments.plot)] if arguments.plot else []
     if settings.clips.folder:
-        from .outputs.clips import ClipSaver
+        from ..outputs.clips import ClipSaver
 
         outputs.append(clips := ClipSaver(settings.clips, controls))
     if settings.history.file:
-        from .outputs.history import HistoryOutput
+        from ..outputs.history import HistoryOutput
 
         outputs.append(HistoryOutput(settings.history))
     if settings.webhook.url:
-        from .outputs.webhook import Webhook
+        from ..outputs.webhook import Webhook
 
         outputs.append(Webhook(settings.webhook))
     if settings.metrics.address:
         require("metrics", "--metrics")
-        from .outputs.metrics import Metrics
+        from ..outputs.metrics import Metrics
 
         outputs.append(Metrics(settings.metrics.address))
     if settings.mqtt.url:
         require("mqtt", "--mqtt")
-        from .outputs.mqtt import Mqtt
+        from ..outputs.mqtt import Mqtt
 
         outputs.append(Mqtt(settings.mqtt))
     if settings.web.address:
         require("web", "--web")
-        from .web.output import WebOutput
+        from ..web.output import WebOutput
 
         outputs.append(WebOutput(settings, controls))
     terminal = _terminal(arguments, loaded, controls, alone=not (outputs or settings.alerts))
@@ -60,7 +60,7 @@ def _terminal(
     json = arguments.json or arguments.scores
     live = any(source.live for source in loaded.sources)
     if live and not json and sys.stdout.isatty():
-        from .outputs.display.screen import Screen
+        from ..outputs.display.screen import Screen
 
         return [Screen(controls)]
     # Waiting for a slow reader is right only where no audio is lost by it, and no alert delayed.
@@ -68,7 +68,7 @@ def _terminal(
     folder = any(source.folder for source in loaded.sources)
     if live or not sys.stderr.isatty():
         return [Lines(controls, json=json, patient=patient, closing_table=folder)]
-    from .outputs.display.progress import ProgressBar
+    from ..outputs.display.progress import ProgressBar
 
     bar = ProgressBar(closing_table=folder and json)
     write = bar.write if sys.stdout.isatty() else None

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from mclnn.export.modelfile import model_path
-from mclnn.stream import reloading
-from mclnn.stream.arguments import parse_arguments
+from mclnn.stream.command import reloading
+from mclnn.stream.command.arguments import parse_arguments
+from mclnn.stream.command.loading import Loader
 from mclnn.stream.controls import Controls
-from mclnn.stream.loading import Loader
 from mclnn.stream.web.folder import corrected_model
 from tests.rigs import sounds
 from tests.rigs.commands import Listening, matching, started, until

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from ..model.audio.conditioning import as_float
-from ..model.common.errors import MclnnError
-from .messages import Failed, Message, Opened, State, Status, now
-from .snapshot import SourceSnapshot
-from .sources.base import Block, Source
-from .sources.reader import Arrivals, Ended, Lost, Reader
-from .stages.pipeline import Pipeline
-from .stages.quiet import QuietMeter
+from ...model.audio.conditioning import as_float
+from ...model.common.errors import MclnnError
+from ..messages import Failed, Message, Opened, State, Status, now
+from ..snapshot import SourceSnapshot
+from ..sources.base import Block, Source
+from ..sources.reader import Arrivals, Ended, Lost, Reader
+from ..stages.pipeline import Pipeline
+from ..stages.quiet import QuietMeter
 
 SILENT_SECONDS = 3.0  # an input that keeps one value this long is reported silent
 CLIPPING_SECONDS = 2.0

@@ -7,16 +7,16 @@ import psutil
 import pytest
 
 from mclnn.export.modelfile import model_path
-from mclnn.stream import recordings
 from mclnn.stream.engines.bound_engine import BoundEngine
 from mclnn.stream.messages import Event, Failed, Opened, Summary
-from mclnn.stream.session import Session, hear
+from mclnn.stream.session import recordings
+from mclnn.stream.session.loop import Session, hear
+from mclnn.stream.session.workers import Orders, Worker, close_workers, worker_count
 from mclnn.stream.settings import Settings
 from mclnn.stream.sources.file import File
 from mclnn.stream.sources.reader import Arrivals
 from mclnn.stream.stages import scorer
 from mclnn.stream.stages.source_stages import Extras
-from mclnn.stream.workers import Orders, Worker, close_workers, worker_count
 from tests.rigs import sounds
 from tests.rigs.commands import Listening, listen, matching, started, until
 

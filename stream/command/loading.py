@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..export.modelfile import model_path
+from ...export.modelfile import model_path
+from ..engines.models import AnyModel, open_model
+from ..settings import Settings, SourceSettings, load_settings, settings_file
+from ..snapshot import Setup, SourceSetup
+from ..sources.base import Source
+from ..sources.choose import choose_sources
+from ..stages.rules import rules_for
 from .arguments import settings_in
-from .engines.models import AnyModel, open_model
-from .settings import Settings, SourceSettings, load_settings, settings_file
-from .snapshot import Setup, SourceSetup
-from .sources.base import Source
-from .sources.choose import choose_sources
-from .stages.rules import rules_for
 
 log = logging.getLogger("mclnn")
 
@@ -54,7 +54,7 @@ class Loader:
             history = settings.history.model_copy(update={"file": ""})
             settings = settings.model_copy(update={"history": history})
         if settings.web.address:
-            from .web.folder import with_data_folder
+            from ..web.folder import with_data_folder
 
             settings = with_data_folder(settings, demo=self.rehearsal, flagged=self._flags)
         return settings
@@ -67,7 +67,7 @@ class Loader:
         """Where the page writes its corrections, whether or not it has yet."""
         if not settings.web.address:
             return None
-        from .web.folder import corrected_model
+        from ..web.folder import corrected_model
 
         return corrected_model(settings)
 
@@ -116,7 +116,7 @@ class Loader:
     def _first_sources(self, settings: Settings) -> list[Source]:
         arguments, channel = self._arguments, self._arguments.channel
         if arguments.demo:
-            from .sources.demo import Demo
+            from ..sources.demo import Demo
 
             return [Demo(repeat=bool(settings.web.address))]
         flagged = [SourceSettings(device=device, channel=channel) for device in arguments.device]

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .messages import Clip, Frames, Message
-from .snapshot import Progress
-from .sources.base import Source
+from ..messages import Clip, Frames, Message
+from ..snapshot import Progress
+from ..sources.base import Source
 
 # Recordings that are ahead of their turn pause once their messages take about this much memory.
 HELD_BYTES = 64 << 20

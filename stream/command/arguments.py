@@ -5,8 +5,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ..model.common.errors import Parser, UsageError
-from ..model.common.parallel import count
+from ...model.common.errors import Parser, UsageError
+from ...model.common.parallel import count
 
 PROGRAM = "mclnn-listen"
 

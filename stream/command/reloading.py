@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from ..export.modelfile import model_path
-from ..model.common.errors import UsageError, explain
-from ..model.common.schema import read_toml
-from .controls import Controls
+from ...export.modelfile import model_path
+from ...model.common.errors import UsageError, explain
+from ...model.common.schema import read_toml
+from ..controls import Controls
+from ..settings import MAX_LIVE_SOURCES, LabelRule, Settings, SourceSettings
+from ..sources.base import Source
 from .loading import Loaded, Loader
-from .settings import MAX_LIVE_SOURCES, LabelRule, Settings, SourceSettings
-from .sources.base import Source
 
 log = logging.getLogger("mclnn")
 

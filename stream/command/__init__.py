@@ -1,0 +1,1 @@
+"""The parts of mclnn-listen that wire the rest together: flags, settings, outputs and reloads."""
