@@ -23,6 +23,7 @@ from .microphone import Microphone
 from .pipe import Pipe, StandingPipe
 from .start_time import zone_named
 
+DEFAULT_DEVICE = ""
 # A camera over UDP holds three sockets, and a fourth while it opens.
 OPEN_FILES_A_SOURCE, OTHER_OPEN_FILES = 4, 256
 
@@ -35,16 +36,14 @@ def choose_sources(
     time_zone: str = "",
     realtime: bool = False,
 ) -> list[Source]:
-    """A source for each entry, or for each recording of a folder. None is the default microphone.
+    """A source for each entry, or for each recording of a folder; by default, the microphone.
 
     Sources `from_settings` are there to stay: a microphone that is given by name may be plugged in
     later, and a named pipe waits for its next writer.
     """
     chooser = Chooser(from_settings, lost_after_seconds, zone_named(time_zone), realtime)
+    wanted = wanted or [SourceSettings(device=DEFAULT_DEVICE)]
     sources = [source for one in wanted for source in chooser.sources_for(one)]
-    if not wanted:
-        default = choose_device(chooser.devices, None)
-        sources = [Microphone(default.name, default, SourceSettings(device=default.index))]
     _name_apart(sources)
     if (live := sum(source.live for source in sources)) > MAX_LIVE_SOURCES:
         raise UsageError(
@@ -66,7 +65,7 @@ class Chooser:
         self._origins: set[Hashable] = set()
 
     @cached_property
-    def devices(self) -> list[Device]:
+    def _devices(self) -> list[Device]:
         """Listed only once, as that starts a process."""
         return list_devices()
 
@@ -98,16 +97,28 @@ class Chooser:
         return [File(name, path, settings, zone=self._zone, realtime=self._realtime)]
 
     def _microphone(self, settings: SourceSettings) -> Microphone:
-        wanted = str(settings.device)
+        name, device = self._device(settings.device)
+        name = settings.name or name
+        origin = device if isinstance(device, str) else (device.name, device.host_api, device.rank)
+        self._claim((origin, settings.channel), name)
+        return Microphone(name, device, settings)
+
+    def _device(self, wanted: int | str | None) -> tuple[str, Device | str]:
+        """Its name by default, and the device, or the text by which to look for it later."""
+        # When the settings are reloaded, the list may lack a device because we are recording from
+        # it, and then the others' numbers differ too.
+        for running in Microphone.running.copy():
+            if running.settings.device == wanted:
+                device = running.device
+                own_name = device if isinstance(device, str) else device.name
+                return own_name if running.settings.name else running.name, device
         try:
-            device = choose_device(self.devices, wanted)
+            device = choose_device(self._devices, None if wanted == DEFAULT_DEVICE else wanted)
         except MclnnError:
-            if not self._from_settings or wanted.strip().isdecimal():
+            if not self._from_settings or not wanted or str(wanted).strip().isdecimal():
                 raise
-            self._claim((wanted, settings.channel), settings.name or wanted)
-            return Microphone(settings.name or wanted, wanted, settings)
-        self._claim((device.index, settings.channel), settings.name or device.name)
-        return Microphone(settings.name or device.name, device, settings)
+            return str(wanted), str(wanted)
+        return device.name, device
 
     def _folder(self, name: str, folder: Path, settings: SourceSettings) -> list[File]:
         if settings.raw:

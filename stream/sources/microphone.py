@@ -1,6 +1,7 @@
 """A microphone, read through the child process of capture.py."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 from weakref import WeakSet
 
 import numpy as np
@@ -22,7 +23,8 @@ class Microphone(Source):
         "check that it is not muted, that the right input is selected, "
         "and that this program has permission to use the microphone"
     )
-    _recording: WeakSet["Microphone"] = WeakSet()  # all that are open in this process
+    # All in this process that have been started and not closed. A device belongs to one of them.
+    running: ClassVar[WeakSet["Microphone"]] = WeakSet()
 
     def __init__(
         self, name: str, device: Device | str, settings: SourceSettings | None = None
@@ -32,6 +34,7 @@ class Microphone(Source):
         self._capture: Capture | None = None
 
     def read(self) -> Iterator[Block]:
+        self.running.add(self)
         with Capture() as self._capture:
             try:
                 device = self.device = self._find(self._capture.devices())
@@ -39,24 +42,23 @@ class Microphone(Source):
             except MclnnError as error:
                 raise MclnnError(f"cannot open {self.name}: {error}") from error
             shape = (block_samples(device.rate), device.channels)
-            self._recording.add(self)
-            try:
-                while record := self._capture.read(COUNT_BYTES + 4 * shape[0] * shape[1]):
-                    lost = int.from_bytes(record[:COUNT_BYTES], "little")
-                    yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)
-            finally:
-                self._recording.discard(self)
+            while record := self._capture.read(COUNT_BYTES + 4 * shape[0] * shape[1]):
+                lost = int.from_bytes(record[:COUNT_BYTES], "little")
+                yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)
         raise MclnnError("the device stopped delivering audio")
 
     def close(self) -> None:
+        self.running.discard(self)
         if self._capture:
             self._capture.process.kill()
 
     def _find(self, devices: list[Device]) -> Device:
         in_use = [
             other.device.name
-            for other in self._recording.copy()
-            if isinstance(other.device, Device) and other.settings.channel == self.settings.channel
+            for other in self.running.copy()
+            if other is not self
+            and isinstance(other.device, Device)
+            and other.settings.channel == self.settings.channel
         ]
         if isinstance(self.device, Device):
             return find_again(self.device, devices, in_use)

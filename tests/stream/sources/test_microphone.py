@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import psutil
 import pytest
 
 from mclnn.model.audio.decoder import read_audio
+from mclnn.stream.settings.sources import SourceSettings
+from mclnn.stream.sources.choose import choose_sources
 from tests.rigs import needs, sounds
 from tests.rigs.commands import Listening, listen, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
@@ -111,3 +114,17 @@ def test_without_portaudio_the_error_says_so_and_files_still_work(server):
         "siren"
         in run("listen", sounds.save(Path("a.wav"), sounds.sound("siren")), **options).stdout
     )
+
+
+def test_a_reload_keeps_a_microphone_that_is_no_longer_listed(server, monkeypatch):
+    def chosen():
+        return choose_sources([SourceSettings(device=0)], from_settings=True, lost_after_seconds=4)
+
+    server.start("porch")
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    [microphone] = chosen()
+    with closing(microphone), closing(microphone.blocks()) as blocks:
+        next(blocks)
+        (server.folder / "alsa.conf").write_text("")  # as ALSA hides a card that is in use
+        assert [one.name for one in chosen()] == ["porch"]
