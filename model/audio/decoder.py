@@ -22,9 +22,7 @@ import numpy as np
 from ..common.errors import MclnnError
 from . import wav
 from .block import MAX_BLOCK_BYTES, Block
-from .conditioning import Conditioner as Conditioner
-from .conditioning import as_float as as_float
-from .conditioning import check_format as check_format
+from .conditioning import Conditioner, as_float, check_format
 from .frontend import Floats
 from .pcm import RawFormat
 

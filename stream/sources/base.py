@@ -55,6 +55,3 @@ class Source:
 
     def close(self) -> None:
         """Called from another thread, to release at once whatever would outlive the source."""
-
-
-Input = Source

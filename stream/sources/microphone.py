@@ -10,9 +10,7 @@ from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
 from .capture import COUNT_BYTES, block_samples
-from .devices import Capture, Device, find_again
-from .devices import choose_device as choose_device
-from .devices import list_devices as list_devices
+from .devices import Capture, Device, choose_device, find_again
 
 
 class Microphone(Source):
