@@ -4,9 +4,9 @@ A frozen device hangs PortAudio for good, a lost one makes it print to the termi
 list is fixed when it starts. A process of its own can be killed, silenced and started afresh.
 It runs as a script, and so loads neither NumPy nor the rest of the package.
 
-It prints the input devices as one JSON line, and reads the index of one as a line. It then writes
-records of one size: the count of samples that were lost, and a block of float32 samples. Before
-them comes a second JSON line. Either line may hold an "error" instead.
+It prints the input devices as one JSON line, and reads a line with the index of one and a number
+of channels. It answers with a second JSON line, and then with records of one size: the count of
+samples that were lost, and a block of float32 samples. Either line may hold an "error" instead.
 """
 
 import json
@@ -19,8 +19,9 @@ from typing import Any
 COUNT_BYTES = 4  # little-endian
 BLOCK_SECONDS = 0.1  # one decision; shorter blocks cost more in waking up than in work
 STALL_SECONDS = 3.0  # a device that has frozen is noticed after once or twice this
-# Sound servers and ALSA plug-ins offer 32 channels or more, whatever lies behind them.
-VIRTUAL_DEVICES = ("default", "pulse", "pipewire", "sysdefault")
+# Sound servers and ALSA's plug-ins offer this many channels or more, whatever lies behind them.
+VIRTUAL_CHANNELS = 32
+MAX_CHANNELS = 64
 
 
 def block_samples(rate: float) -> int:
@@ -60,19 +61,24 @@ class Recorder:
 
 def input_devices(sounddevice: Any) -> list[dict[str, Any]]:
     """The fields of devices.py's `Device`, for each."""
-    host_apis = len(sounddevice.query_hostapis())
-    return [
-        {
-            "index": device["index"],
-            "name": device["name"],
-            "rate": device["default_samplerate"],
-            "channels": min(channels, 2 if device["name"] in VIRTUAL_DEVICES else 64),
-            "default": device["index"] == sounddevice.default.device[0],
-            "host_api": (device["hostapi"] - sounddevice.default.hostapi) % host_apis,
-        }
-        for device in sounddevice.query_devices()
-        if (channels := device["max_input_channels"])
-    ]
+    host_apis = [api["name"] for api in sounddevice.query_hostapis()]
+    devices = []
+    for device in sounddevice.query_devices():
+        most, api = min(device["max_input_channels"], MAX_CHANNELS), device["hostapi"]
+        plug_in = host_apis[api] in ("ALSA", "PulseAudio") and "(hw:" not in device["name"]
+        if most:
+            devices.append(
+                {
+                    "index": device["index"],
+                    "name": device["name"],
+                    "rate": device["default_samplerate"],
+                    "channels": 2 if plug_in and most >= VIRTUAL_CHANNELS else most,
+                    "default": device["index"] == sounddevice.default.device[0],
+                    "host_api": (api - sounddevice.default.hostapi) % len(host_apis),
+                    "most_channels": most,
+                }
+            )
+    return devices
 
 
 def write(data: bytes) -> None:
@@ -122,7 +128,8 @@ def main() -> None:
         return say({"error": "PortAudio is not installed (Debian: apt-get install libportaudio2)"})
     devices = {device["index"]: device for device in input_devices(sounddevice)}
     say({"devices": list(devices.values())})
-    return record(sounddevice, devices[int(sys.stdin.readline())])
+    index, channels = map(int, sys.stdin.readline().split())
+    return record(sounddevice, devices[index] | {"channels": channels})
 
 
 if __name__ == "__main__":

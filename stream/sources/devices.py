@@ -23,9 +23,10 @@ class Device:
     index: int
     name: str
     rate: float  # Hz
-    channels: int
+    channels: int  # that are worth opening
     default: bool
     host_api: int = 0  # Windows lists each microphone once for each; 0 is the preferred one
+    most_channels: int = 0  # that can be opened
     twins: tuple[str, ...] = ()  # the names of the other devices of the same make
     rank: int = 0  # among the devices of exactly this name
 
@@ -54,10 +55,10 @@ class Capture:
         """The first thing that it says."""
         return with_twins([Device(**device) for device in self._answer()["devices"]])
 
-    def start(self, device: Device) -> None:
+    def start(self, device: Device, channels: int) -> None:
         """After this, `read` gives the device's records."""
         assert self.process.stdin
-        self.process.stdin.write(b"%d\n" % device.index)
+        self.process.stdin.write(b"%d %d\n" % (device.index, channels))
         self._answer()
 
     def read(self, size: int) -> bytes:

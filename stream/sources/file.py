@@ -1,6 +1,5 @@
 """A recording on the disk."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
@@ -48,6 +47,8 @@ class File(Source):
 
     def fingerprint(self) -> str | None:
         """A hash of its size, its start time, the channel heard, and pieces from all over it."""
+        import hashlib  # it loads OpenSSL, which a microphone's listener can do without
+
         # The start is taken in one fixed zone, so that correcting `time_zone` changes nothing.
         start = start_time(self.path, UTC)
         digest = hashlib.sha256(f"{self.size} {start} {self.settings.channel}".encode())

@@ -36,10 +36,12 @@ class Microphone(Source):
         with Capture() as self._capture:
             try:
                 device = self.device = self._find(self._capture.devices())
-                self._capture.start(device)
+                asked = min(self.settings.channel or 1, device.most_channels)
+                channels = max(device.channels, asked)
+                self._capture.start(device, channels)
             except MclnnError as error:
                 raise MclnnError(f"cannot open {self.name}: {error}") from error
-            shape = (block_samples(device.rate), device.channels)
+            shape = (block_samples(device.rate), channels)
             while record := self._capture.read(COUNT_BYTES + 4 * shape[0] * shape[1]):
                 lost = int.from_bytes(record[:COUNT_BYTES], "little")
                 yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)

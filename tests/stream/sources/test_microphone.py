@@ -125,6 +125,6 @@ def test_a_reload_keeps_a_microphone_that_is_no_longer_listed(server, monkeypatc
         monkeypatch.setenv(name, value)
     [microphone] = chosen()
     with closing(microphone), closing(microphone.blocks()) as blocks:
-        next(blocks)
+        assert next(blocks).samples.shape[1] == 2  # of the 32 that a sound server offers
         (server.folder / "alsa.conf").write_text("")  # as ALSA hides a card that is in use
         assert [one.name for one in chosen()] == ["porch"]
