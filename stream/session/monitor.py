@@ -69,7 +69,7 @@ class Monitor:
         one step. The events are the same, and the first block that stands out ends the wait.
         """
         messages: list[Message] = []
-        can_wait = True
+        can_wait, taken_to = True, self.stages.seconds
         for item in self._reader.take():
             if isinstance(item, Block):
                 messages += self._gather(item, eager)
@@ -82,9 +82,8 @@ class Monitor:
                 messages += self._lose(item.detail)
             elif isinstance(item, Ended):
                 self.ended = self.ended or item
-        if self._gathered and not (
-            can_wait and time.monotonic() - self._gathered_at < GATHER_SECONDS
-        ):
+        can_wait &= self.stages.seconds == taken_to  # or the source takes a step in any case
+        if not can_wait or time.monotonic() - self._gathered_at >= GATHER_SECONDS:
             messages += self._hear_gathered()
         return messages
 
@@ -146,7 +145,8 @@ class Monitor:
         return (
             self.source.live
             and self._quiet.push(block.samples, block.rate)
-            and self.stages.detector.idle
+            # Nothing is decided while blocks gather, so the first of them settles this.
+            and (len(self._gathered) > 1 or self.stages.at_rest)
         )
 
     def _hear_gathered(self) -> list[Message]:

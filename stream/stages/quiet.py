@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-RISE = 3.0  # a block stands out when its power is this many times the floor's, which is 5 dB
-FLOOR_GROWTH_PER_SECOND = 2.0  # the floor falls at once, and climbs this fast
-LINGER_SECONDS = 2.5  # a sound may be recognised this long after it stood out
+RISE_DB = 6.0  # a block stands out when it is this far above the usual level
+# The usual level moves toward each block's at these speeds, so a dropout barely shifts it.
+CLIMB_DB_PER_SECOND, FALL_DB_PER_SECOND = 6.0, 12.0
+LINGER_SECONDS = 0.35  # by then, a sound that the model knows has begun to raise its votes
 SLOPES_PER_SECOND = 8_000
 
 
@@ -17,7 +18,7 @@ class QuietMeter:
     """
 
     def __init__(self) -> None:
-        self._floor = 0.0
+        self._usual_db: float | None = None
         self._quiet_seconds = 0.0
 
     def push(self, samples: np.ndarray, rate: float) -> bool:
@@ -29,7 +30,9 @@ class QuietMeter:
             power = float(np.vdot(slopes, slopes)) / max(1, slopes.size)
         if not math.isfinite(power):
             return False
-        self._quiet_seconds = self._quiet_seconds + seconds if power <= RISE * self._floor else 0
-        grown = self._floor * FLOOR_GROWTH_PER_SECOND ** min(seconds, 60)
-        self._floor = min(power, max(grown, power / 100))
+        level_db = 10 * math.log10(max(power, 1e-12))
+        usual_db = level_db if self._usual_db is None else self._usual_db
+        self._quiet_seconds = self._quiet_seconds + seconds if level_db < usual_db + RISE_DB else 0
+        lowest, highest = -FALL_DB_PER_SECOND * seconds, CLIMB_DB_PER_SECOND * seconds
+        self._usual_db = usual_db + min(highest, max(lowest, level_db - usual_db))
         return self._quiet_seconds >= LINGER_SECONDS

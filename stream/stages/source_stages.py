@@ -20,6 +20,8 @@ from .ring import Framer, Ring
 from .rules import Rule
 from .vote import RunningVote
 
+STIRRING_SHARE = 0.4  # of its threshold: a label with such a vote may be about to start
+
 
 @dataclass(frozen=True)
 class Extras:
@@ -85,7 +87,7 @@ class SourceStages:
         extras: Extras,
     ) -> None:
         self.name, self.source, self.description = name, source, description
-        self._extras = extras
+        self._extras, self._stirring = extras, _stirring(description, rules)
         self._vote = RunningVote(description, settings.vote)
         self.detector = Detector(description, rules)
         self._cutter = ClipCutter(settings.clips, description, rules) if extras.clips else None
@@ -100,6 +102,15 @@ class SourceStages:
         self._heard: dict[str, float] = {}  # for each of them, when its sound was last heard
         self.votes: Floats = np.zeros(len(description.labels), np.float32)  # the latest ones
         self.level_db = SILENT_DB
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether it has been heard, and no event is on or about to start."""
+        return (
+            bool(self.stretch and self.stretch.decisions)
+            and self.detector.idle
+            and not (self.votes >= self._stirring).any()
+        )
 
     def push(self, block: Floats, rate: float, missing: int) -> None:
         """Takes [samples, channels] in the stretch's format, after a short gap of `missing`."""
@@ -175,7 +186,7 @@ class SourceStages:
         else:
             self.detector = Detector(description, rules)
             self.votes = np.zeros(len(description.labels), np.float32)
-        self.description = description
+        self.description, self._stirring = description, _stirring(description, rules)
         self._vote.configure(description, settings.vote)
         messages: list[Message] = [self._event(change) for change in changes]
         if self._cutter:
@@ -240,3 +251,10 @@ class SourceStages:
         time = max(time, start.time)
         duration = round(time - start.time, 3)
         return replace(event, time=time, id=start.id, began=start.began, duration=duration)
+
+
+def _stirring(description: Description, rules: dict[str, Rule]) -> Floats:
+    """[labels]: the vote from which each is no longer at rest. Unwatched ones never reach it."""
+    watched = {label: rule.threshold for label, rule in rules.items() if rule.watched}
+    thresholds = [watched.get(label, math.inf) for label in description.labels]
+    return np.array(thresholds, np.float32) * np.float32(STIRRING_SHARE)
