@@ -7,7 +7,7 @@ import secrets
 import threading
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ...export.modelfile import Model, load_model
 from ...model.common.errors import MclnnError
@@ -23,19 +23,12 @@ KEPT_CLIPS = 2000  # the newest ones, from which a preview chooses those that it
 WAITING_PREVIEWS = 4  # each holds a model in memory
 
 
-class Waiting(NamedTuple):
-    """A preview that may yet be applied, and the content of the model that it started from."""
-
-    proposal: "Proposal"
-    started_from: bytes
-
-
 class Corrector:
     """Makes one preview or change at a time. Its methods block, so call them in a worker thread."""
 
     def __init__(self) -> None:
         self._busy = threading.Lock()
-        self._waiting: dict[str, Waiting] = {}
+        self._waiting: dict[str, Proposal] = {}  # by the id of its preview
 
     def preview(self, settings: Settings, label: str, event_ids: list[str]) -> dict[str, Any]:
         """What would come of teaching that these events were `label`."""
@@ -45,32 +38,32 @@ class Corrector:
             events = [find(history, one) for one in dict.fromkeys(event_ids)]
             clips = [Clip(clip_of(event), event.label, event.id) for event in events]
             model = _model_in_use(settings)
-            return self._keep(propose(model, label, clips, _kept(history)), model, history)
+            return self._keep(propose(model, label, clips, _kept(history)), history)
 
     def preview_undo(self, settings: Settings, correction_id: str) -> dict[str, Any]:
         from ..teach.corrections import propose_undo
 
         with self._busy, open_history(settings) as history:
             model = _model_in_use(settings)
-            return self._keep(propose_undo(model, correction_id, _kept(history)), model, history)
+            return self._keep(propose_undo(model, correction_id, _kept(history)), history)
 
     def apply(self, settings: Settings, preview_id: str) -> None:
         """Writes the model of a preview, if it still starts from the one in use."""
         from ..teach.corrections import corrections_of, save
 
         with self._busy:
-            waiting = self._waiting.pop(preview_id, None)
-            if not waiting or waiting.started_from != _model_in_use(settings).content:
+            proposal = self._waiting.pop(preview_id, None)
+            if not proposal or proposal.start.content != _model_in_use(settings).content:
                 raise MclnnError("this preview is out of date, so nothing changed; try again")
-            if corrections_of(waiting.proposal.model) == corrections_of(load_model(settings.model)):
+            if corrections_of(proposal.model) == corrections_of(load_model(settings.model)):
                 # With every correction undone, later versions of the model must not stay hidden.
                 _corrected(settings).unlink(missing_ok=True)
             else:
-                save(waiting.proposal, _corrected(settings))
+                save(proposal, _corrected(settings))
 
-    def _keep(self, proposal: "Proposal", model: Model, history: History) -> dict[str, Any]:
+    def _keep(self, proposal: "Proposal", history: History) -> dict[str, Any]:
         preview_id = secrets.token_hex(8)
-        self._waiting[preview_id] = Waiting(proposal, model.content)
+        self._waiting[preview_id] = proposal
         self._waiting = dict(list(self._waiting.items())[-WAITING_PREVIEWS:])
         changes = [
             {"event": as_json(event), "before": change.before, "after": change.after}

@@ -1,7 +1,10 @@
 """The page's server without a listener behind it, a plain HTTP client, and a real Chromium."""
 
 import http.client
+import itertools
 import json
+import re
+import threading
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +19,7 @@ from mclnn.stream.snapshot import Setup, Snapshot, SourceSetup, SourceSnapshot
 from mclnn.stream.web.folder import with_data_folder
 
 from . import histories, needs, sounds
+from .commands import until
 
 DEADLINE_SECONDS = 90
 # Without these, Chromium calls its maker's hosts at every start.
@@ -113,6 +117,29 @@ class Served:
             for one in self.setup.sources
         )
         self.output.show(Snapshot(tuple(sources)))
+
+    @contextmanager
+    def showing(self, changes=None):
+        """Goes on showing snapshots, as a page needs."""
+        done = threading.Event()
+
+        def show():
+            for seconds in itertools.count(10):
+                self.show(seconds, changes)
+                if done.wait(1):
+                    return
+
+        (thread := threading.Thread(target=show)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+
+def page_url(listener):
+    """The address that a `Listening` with --web prints."""
+    return until(lambda: re.search(r"http://\S+", "".join(listener.errors)))[0]
 
 
 @contextmanager
