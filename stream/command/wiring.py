@@ -5,10 +5,10 @@ import sys
 
 from ...model.common.errors import require
 from ..controls import Controls
-from ..outputs.alerts.output import Alerts
 from ..outputs.hub import Hub
 from ..outputs.lines import Lines
 from ..outputs.output import Output
+from ..settings import settings_file
 from .loading import Loaded
 
 
@@ -48,9 +48,12 @@ def open_outputs(arguments: argparse.Namespace, loaded: Loaded, controls: Contro
 
         outputs.append(WebOutput(settings, controls))
     terminal = _terminal(arguments, loaded, controls, alone=not (outputs or settings.alerts))
-    # The terminal comes first, so that the display shows what the others warn of. Alerts are
-    # always there, since a reload may bring the first rule.
-    return Hub([*terminal, Alerts(), *outputs], controls, clips)
+    if settings.alerts or settings_file(arguments.config):  # a reload may bring the first rule
+        from ..outputs.alerts.output import Alerts
+
+        outputs.insert(0, Alerts())
+    # The terminal comes first, so that the display shows what the others warn of.
+    return Hub(terminal + outputs, controls, clips)
 
 
 def _terminal(

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -161,15 +161,14 @@ def hear(
     model: AnyModel, settings: Settings, sources: Sequence[Source], extras: Extras = NO_EXTRAS
 ) -> Generator[Message, None, None]:
     """Every message of a session with no outputs. Leaving the loop early closes the sources."""
-    with closing(Arrivals()) as arrivals:
-        session = Session(model, settings, sources, arrivals, extras=extras)
-        try:
-            while session.running:
-                with one_thread():
-                    messages = session.turn()
-                yield from messages
-        finally:
-            session.finish()
+    session = Session(model, settings, sources, Arrivals(), extras=extras)
+    try:
+        while session.running:
+            with one_thread():
+                messages = session.turn()
+            yield from messages
+    finally:
+        session.finish()
 
 
 def one_thread() -> AbstractContextManager[object]:

@@ -1,7 +1,7 @@
 """One source's own stages: all that it holds between its samples and its events."""
 
 import math
-import secrets
+import os
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -244,7 +244,7 @@ class SourceStages:
         )
         if change.type == "start":
             began = self.origin and self.origin + timedelta(seconds=time)
-            self.on[label] = replace(event, id=secrets.token_hex(16), began=began)
+            self.on[label] = replace(event, id=os.urandom(16).hex(), began=began)
             self._heard[label] = time
             return self.on[label]
         start = self.on.pop(label)

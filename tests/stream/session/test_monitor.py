@@ -1,5 +1,4 @@
 import math
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -25,14 +24,14 @@ def heard(model, samples, *, eager=False, duration=math.inf):
     audio waiting. The test hands the blocks over itself, so that it decides on the turns.
     """
     pipeline, timed, waits = Pipeline(model, Settings(provider="cpu"), 1), [], 0
-    with closing(Arrivals()) as arrivals:
-        monitor = module.Monitor(Unread("a"), pipeline, arrivals, duration)
-        blocks = samples.reshape(-1, BLOCK, samples[0].size)
-        for turn, block in enumerate(blocks, 1):
-            monitor._reader.take = lambda block=block: [Block(block, sounds.RATE)]
-            timed += [(turn, one) for one in monitor.collect(eager=eager) + pipeline.step()]
-            waits += monitor.stages.seconds < turn / 10 - 1e-6
-        return timed + [(None, one) for one in monitor.finish(stopped=False)], waits
+    arrivals = Arrivals()
+    monitor = module.Monitor(Unread("a"), pipeline, arrivals, duration)
+    blocks = samples.reshape(-1, BLOCK, samples[0].size)
+    for turn, block in enumerate(blocks, 1):
+        monitor._reader.take = lambda block=block: [Block(block, sounds.RATE)]
+        timed += [(turn, one) for one in monitor.collect(eager=eager) + pipeline.step()]
+        waits += monitor.stages.seconds < turn / 10 - 1e-6
+    return timed + [(None, one) for one in monitor.finish(stopped=False)], waits
 
 
 def test_a_quiet_source_gathers_its_blocks_and_no_event_changes_or_comes_later(model):

@@ -1,5 +1,4 @@
 import math
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -51,15 +50,15 @@ def test_workers_give_the_same_messages_in_the_same_order(model, monkeypatch):
     monkeypatch.setattr(recordings, "HELD_BYTES", 100_000)  # so that they must pause, too
     sources = files()
     alone, messages = list(hear(model, CPU, sources, SCORES)), []
-    with closing(Arrivals()) as arrivals:
-        session = Session(model, CPU, sources, arrivals, extras=SCORES)
+    arrivals = Arrivals()
+    session = Session(model, CPU, sources, arrivals, extras=SCORES)
+    messages += session.turn()
+    orders = Orders(str(model_path("default")), CPU, math.inf, SCORES)
+    worker = Worker(orders, session.recordings, arrivals.wake)
+    until(lambda: len(session.recordings._claimed) > 1)
+    while session.running:
         messages += session.turn()
-        orders = Orders(str(model_path("default")), CPU, math.inf, SCORES)
-        worker = Worker(orders, session.recordings, arrivals.wake)
-        until(lambda: len(session.recordings._claimed) > 1)
-        while session.running:
-            messages += session.turn()
-        close_workers([worker])
+    close_workers([worker])
     assert comparable(messages) == comparable(alone)
     assert session.recordings.progress().share == 1
 
@@ -67,14 +66,14 @@ def test_workers_give_the_same_messages_in_the_same_order(model, monkeypatch):
 def test_a_recording_whose_worker_dies_fails_and_the_queue_goes_on(model):
     sources = files()[2:]
     sources[0].fingerprint = None  # the worker finds this no function, and dies of it
-    with closing(Arrivals()) as arrivals:
-        session, messages = Session(model, CPU, sources, arrivals), []
-        orders = Orders(str(model_path("default")), CPU, math.inf, Extras())
-        worker = Worker(orders, session.recordings, arrivals.wake)
-        until(lambda: session.recordings._claimed)
-        while session.running:
-            messages += session.turn()
-        close_workers([worker])
+    arrivals = Arrivals()
+    session, messages = Session(model, CPU, sources, arrivals), []
+    orders = Orders(str(model_path("default")), CPU, math.inf, Extras())
+    worker = Worker(orders, session.recordings, arrivals.wake)
+    until(lambda: session.recordings._claimed)
+    while session.running:
+        messages += session.turn()
+    close_workers([worker])
     kinds = [type(one) for one in messages if isinstance(one, Failed | Opened | Summary)]
     assert kinds == [Failed, Opened, Summary]
 
