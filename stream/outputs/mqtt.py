@@ -13,7 +13,7 @@ from .topics import Topics
 
 log = logging.getLogger("mclnn")
 
-LEVEL_SECONDS = 5.0
+FIRST_LEVEL_SECONDS, LEVEL_SECONDS = 1.0, 5.0
 CLEARED = ""  # an empty retained message removes the one before it
 
 
@@ -34,7 +34,7 @@ class Mqtt(QueuedOutput[Publication | None]):
     """
 
     name = "MQTT"
-    snapshot_seconds = LEVEL_SECONDS
+    snapshot_seconds = FIRST_LEVEL_SECONDS
 
     def __init__(self, settings: Settings) -> None:
         self._topics = Topics(settings)
@@ -42,6 +42,7 @@ class Mqtt(QueuedOutput[Publication | None]):
         self._neighbours = Neighbours(self._broker, self._topics)
         self._setup: Setup | None = None
         self._is_live = False
+        self._recordings: set[str] = set()
         self._sensor_topics: set[str] = set()  # the retained topics that the set-up calls for
         self._wanted: dict[str, str] = {}  # the retained state as of the latest message
         self._delivered: dict[str, str] = {}  # the same, as of the latest delivery
@@ -50,6 +51,7 @@ class Mqtt(QueuedOutput[Publication | None]):
 
     def configure(self, setup: Setup) -> None:
         is_first, self._setup = self._setup is None, setup
+        self._recordings = {source.name for source in setup.sources if not source.live}
         announcements, states = self._sensors_for(setup)
         statuses = (self._topics.status(source.name) for source in setup.live_sources)
         before, self._sensor_topics = self._sensor_topics, {*announcements, *states, *statuses}
@@ -69,7 +71,9 @@ class Mqtt(QueuedOutput[Publication | None]):
 
     def _sensors_for(self, setup: Setup) -> tuple[dict[str, str], dict[str, str]]:
         """The discovery messages of the live sources, and the first states of their sensors."""
-        topics, announcements, states = self._topics, {}, {}
+        topics = self._topics
+        announcements: dict[str, str] = {}
+        states: dict[str, str] = {}
         for source in setup.live_sources:
             announcements |= topics.discovery(source.name, source.watched)
             states |= {topics.sound(source.name, label): "OFF" for label in source.watched}
@@ -79,8 +83,10 @@ class Mqtt(QueuedOutput[Publication | None]):
     def send(self, message: Message) -> None:
         topics = self._topics
         if isinstance(message, Event):
-            payload = "ON" if message.type == "start" else "OFF"
-            self._set(topics.sound(message.source, message.label), payload)
+            topic = topics.sound(message.source, message.label)
+            # An `end` that waited for its clip may come after a reload has removed its sensor.
+            if topic in self._sensor_topics or message.source in self._recordings:
+                self._set(topic, "ON" if message.type == "start" else "OFF")
         elif isinstance(message, Status):
             self._set(topics.status(message.source), message.state)
             self._set_available(message.source, message.state != "lost")
@@ -95,6 +101,7 @@ class Mqtt(QueuedOutput[Publication | None]):
                 if source.state in ("listening", "silent"):
                     topic = self._topics.loudness(source.name)
                     self._broker.mention(topic, f"{source.level_db:.1f}")
+                    self.snapshot_seconds = LEVEL_SECONDS
 
     def tick(self) -> None:
         if self._broker.connected and not len(self.outbox):

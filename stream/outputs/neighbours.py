@@ -36,7 +36,7 @@ class Neighbours:
         sensors: list[Sensor] = []
 
         def collect(message: MQTTMessage) -> None:
-            if sensor := self._topics.recognise(message.topic, message.payload):
+            if sensor := self._topics.recognise(message.topic, bytes(message.payload)):
                 sensors.append(sensor)
 
         for topic_filter in self._topics.discovery_filters:

@@ -100,7 +100,7 @@ class Alerts(Output):
 
     def tick(self) -> None:
         for deaf in self._deaf.values():
-            self._dispatch(lambda rule: rule.on_deafness(deaf, self._clock(), now()))  # noqa: B023
+            self._consider_deafness(deaf)
         for queue, deadline in list(self._retired):
             if not len(queue.outbox) or self._clock() > deadline:
                 self._retired.remove((queue, deadline))
@@ -123,10 +123,11 @@ class Alerts(Output):
         """A route that stays keeps its queue."""
         queues = {}
         for key, route in routes.items():
-            queues[key] = self._queues.pop(key, None) or Queue(
-                route, Outbox(route.name, route.deliver, QUEUE_NOTICES)
-            )
-            queues[key].route.name = route.name  # its number among its namesakes may change
+            if key in self._queues:
+                queues[key] = self._queues.pop(key)
+                queues[key].route.name = route.name  # its number among its namesakes may change
+            else:
+                queues[key] = Queue(route, Outbox(route.name, route.deliver, QUEUE_NOTICES))
         deadline = self._clock() + RETIRED_SECONDS
         self._retired += [(queue, deadline) for queue in self._queues.values()]
         self._queues = queues
@@ -139,6 +140,9 @@ class Alerts(Output):
     def _consider(self, event_id: str, lasted: float) -> None:
         if start := self._on.get(event_id):
             self._dispatch(lambda rule: rule.on_sound(start, lasted, self._clock()))
+
+    def _consider_deafness(self, deaf: Deafness) -> None:
+        self._dispatch(lambda rule: rule.on_deafness(deaf, self._clock(), now()))
 
     def _follow_state(self, status: Status) -> None:
         if status.source not in self._live:

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 
+from ....model.common.text import printable
 from ...controls import Controls
 from ...messages import Event
 from ...snapshot import Setup, Snapshot, SourceSnapshot
@@ -59,7 +60,7 @@ class Viewer:
         return text if time.monotonic() - since < WARNING_SECONDS else ""
 
     def warn(self, text: str) -> None:
-        self._warning = (text, time.monotonic())
+        self._warning = (printable(text), time.monotonic())
 
     def announce(self, start: Event) -> None:
         self.events.appendleft(start)
