@@ -10,6 +10,8 @@ from .commands import until
 
 
 class Terminal:
+    """A shell that a test types into, and whose screen it reads."""
+
     def __init__(self, width=80, height=24, environment=os.environ):
         self._folder = tempfile.TemporaryDirectory(prefix="mclnn")
         self._environment = {**environment, "LC_ALL": "C.UTF-8"}
@@ -34,6 +36,10 @@ class Terminal:
 
     def press(self, *keys):
         self._tmux("send-keys", *keys)
+
+    def record(self, path):
+        """Keeps all that is written to the terminal, even what is shown only for a moment."""
+        self._tmux("pipe-pane", f"cat > {shlex.quote(str(path))}")
 
     def screen(self, colours=False):
         return self._tmux("capture-pane", "-p", *["-e", "-N"] * colours)

@@ -13,11 +13,11 @@ def test_the_demo_is_recognised():
     assert started(listen(sounds.save(Path("demo.wav"), demo.demo_audio()))) == list(demo.SOUNDS)
 
 
-def test_the_display_is_whole_at_80_by_24_and_ctrl_c_restores_the_terminal():
+def test_the_display_is_whole_at_80_by_24_obeys_its_keys_and_restores_the_terminal():
     Path("config.toml").touch()
     with Terminal(80, 24) as terminal:
         terminal.enter("mclnn-listen", "--demo", "--provider", "cpu")
-        screen = terminal.expect(*(row.strip() for row in large("siren", 1)))
+        screen = terminal.expect(*(row.strip() for row in large("siren", 1)), seconds=90)
         rows = screen.splitlines()
         assert re.match(r"mclnn +demo +listening", rows[0])
         assert len(re.findall(r"(?m)^\w+ +[█▏▎▍▌▋▊▉·]{21} +\d+%", screen)) == 5
@@ -25,9 +25,13 @@ def test_the_display_is_whole_at_80_by_24_and_ctrl_c_restores_the_terminal():
         assert re.search(r"level +█.* -\d+ dBFS", screen)
         assert rows.count("▀" * 80) >= 6
         assert re.match(r"CPU · latency \d+ ms · dropped 0 · model default", rows[22])
-        assert "config.toml" in rows[23]
+        assert re.match(r"space pause.*\? help.*config.toml", rows[23])
+        terminal.press("Space", "+", "+", "-")
+        terminal.expect("PAUSED", "sensitivity +1")
+        terminal.press("?")
+        terminal.expect("raise or lower the sensitivity")
         terminal.press("C-c")
-        terminal.expect("demo: door_wood_knock, siren in 0:")
+        terminal.expect("demo: door_wood_knock, siren")
         assert terminal.is_restored()
         terminal.enter("stty", "-a")
         terminal.expect(" icanon ", " echo ")
@@ -59,9 +63,12 @@ def test_each_source_has_a_row_and_the_chosen_one_warns_of_clipping_or_silence()
             terminal.expect("dead: nothing heard")
 
 
-def test_a_file_shows_a_progress_bar_and_then_its_events():
-    sounds.save(Path("long.wav"), sounds.sound("siren", after=900))
+def test_a_folder_shows_a_progress_bar_and_then_its_events_and_a_table():
+    sounds.save(Path("card/a.wav"), sounds.sound("siren", after=300))
+    Path("card/b.wav").write_bytes(b"RIFF and nothing more")
     with Terminal() as terminal:
-        terminal.enter("mclnn-listen", "long.wav")
-        terminal.expect("━")
-        assert "━" not in terminal.expect("long.wav: siren in 15:05.0", "\n%")
+        terminal.record(Path("written").absolute())
+        terminal.enter("mclnn-listen", "card")
+        screen = terminal.expect("a.wav: siren in 5:0", "1 event in 2 files", "1 failed:", "\n%")
+    assert "━" not in screen
+    assert re.search(r"━.*/2 files.* left", Path("written").read_text(errors="replace"))

@@ -1,0 +1,16 @@
+import pytest
+
+from mclnn.stream.outputs import outbox
+from tests.rigs.outputs import warnings_logged
+
+
+@pytest.fixture
+def warned():
+    with warnings_logged() as texts:
+        yield texts
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(outbox, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(outbox, "LAST_RETRY_SECONDS", 0.02)

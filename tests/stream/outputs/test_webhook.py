@@ -1,0 +1,89 @@
+import base64
+import threading
+
+import pytest
+
+from mclnn.model.common.errors import UsageError
+from mclnn.stream.outputs.outbox import MAX_REFUSALS, Outbox
+from mclnn.stream.outputs.webhook import Webhook
+from tests.rigs.commands import until
+from tests.rigs.outputs import running, setup, start
+from tests.rigs.receivers import Hook
+
+pytestmark = pytest.mark.usefixtures("short_pauses")
+
+
+def posting_to(url, **table):
+    posting = setup(webhook={"url": url, **table})
+    return running(Webhook(posting.settings.webhook), posting)
+
+
+def labels(bodies):
+    return [body["label"] for body in bodies]
+
+
+def test_an_outage_loses_nothing_and_keeps_the_order_even_behind_a_proxy(warned):
+    def proxy(body):
+        """Its outage ends at a try of the oldest line, long after a faulty line is dropped."""
+        is_over = hook.accepted or (len(hook.tries) > 5 * MAX_REFUSALS and body["label"] == "a")
+        return 200 if is_over else 503
+
+    with Hook(proxy) as hook, posting_to(hook.url) as webhook:
+        hook.stop()
+        for label in "abc":
+            webhook.send(start(label))
+        until(lambda: warned)
+        hook.start()
+        until(lambda: len(hook.accepted) == 3)
+    assert labels(hook.accepted) == list("abc")
+    assert webhook.dropped == 0
+    assert len(warned) == 2
+
+
+@pytest.mark.parametrize("status", [500, 501, 503, 429, 400])
+def test_lines_that_the_server_refuses_hold_up_no_later_ones(status, warned):
+    with (
+        Hook(lambda body: status if body["label"] == "bad" else 200) as hook,
+        posting_to(hook.url) as webhook,
+    ):
+        for label in ("a", "bad", "bad", "b", "c"):
+            webhook.send(start(label))
+    assert labels(hook.accepted) == list("abc")
+    assert (webhook.dropped, webhook.refused) == (2, 2)
+    assert len(hook.tries) <= (5 if status == 400 else 3 + 2 * (MAX_REFUSALS + 3))
+    assert f"answers {status}" in warned[0]
+
+
+def test_a_password_or_a_header_is_sent_and_never_shown(warned):
+    with Hook(lambda body: 401) as hook:
+        url = hook.url.replace("//", "//ann:p%40ss@")
+        for headers in ({}, {"authorization": "Bearer SECRET", "X-Site": "north"}):
+            with posting_to(url, headers=headers) as webhook:
+                webhook.send(start())
+    basic, bearer = (post.headers for post in hook.tries)
+    assert basic["Authorization"] == "Basic " + base64.b64encode(b"ann:p@ss").decode()
+    assert (bearer["Authorization"], bearer["X-Site"]) == ("Bearer SECRET", "north")
+    assert "answers 401" in warned[1]
+    assert "SECRET" not in repr(warned)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    ["Authorization: SECRET", {"Authorization: SECRET": ""}, {"A": "SECRET\n"}, {"A": "SECRET€"}],
+)
+def test_a_wrong_header_is_refused_without_being_shown(headers):
+    with pytest.raises(UsageError, match="header") as refusal:
+        setup(webhook={"headers": headers})
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_a_full_outbox_drops_the_oldest_and_counts_it():
+    delivered, gate = [], threading.Event()
+    outbox = Outbox("test", lambda item: (delivered.append(item), gate.wait()), capacity=3)
+    outbox.put(0)
+    until(lambda: delivered)
+    for item in range(1, 8):
+        outbox.put(item)
+    gate.set()
+    assert outbox.wait(0, 10)
+    assert (delivered, outbox.dropped) == ([0, 5, 6, 7], 4)
