@@ -1,9 +1,11 @@
 """A day of audio through 8 pipes in a few minutes, with every output on, and faults throughout.
 
-A real camera and a real microphone run beside them, and are killed again and again.
+A real camera and a real microphone run beside them, and are killed again and again. The
+settings are reloaded as often, and somebody watches the page.
 """
 
 import argparse
+import http.client
 import json
 import os
 import signal
@@ -12,23 +14,30 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import psutil
 
+from mclnn.stream.history.reader import Filter, History
 from mclnn.stream.sources.demo import demo_audio
 from tests.rigs.commands import Listening, matching, until
-from tests.rigs.servers import Broker, Camera, SoundServer, WebServer, free_port
+from tests.rigs.receivers import Hook, Ntfy, fetch
+from tests.rigs.servers import HOST, Broker, Camera, SoundServer, free_port
 from tests.rigs.sounds import RATE, hiss
 
 from .report import machine, row
 
-PIPES, SPEED, ROUND_SECONDS, OUTAGE_SECONDS = 8, 45, 120, 60
+PIPES, ROUND_SECONDS = 8, 120
+RELOAD_SECONDS, LOOK_SECONDS = 12, 5
+CLIPS_MB = 20
+ALERT_LABEL = "siren"
 DEMO = demo_audio()
 
 
-def feed(path: Path, seed: int, rounds: int) -> None:
+def feed(path: Path, seed: int, rounds: int, speed: float) -> None:
     """Each round is the demo's sounds and a lull. Some hold zeros or NaN, or stall in mid-sound."""
     random, began = np.random.default_rng(seed), time.monotonic()
     with path.open("wb") as pipe:
@@ -43,7 +52,7 @@ def feed(path: Path, seed: int, rounds: int) -> None:
                 pipe.write(block.tobytes())
                 if fault == "stall" and second == 8:
                     time.sleep(2)
-                due = began + (number * ROUND_SECONDS + second) / SPEED
+                due = began + (number * ROUND_SECONDS + second) / speed
                 time.sleep(max(0, due - time.monotonic()))
 
 
@@ -59,16 +68,39 @@ def break_devices(camera: Camera, server: SoundServer, done: threading.Event) ->
         server.stop()
 
 
-def break_receivers(broker: Broker, web: WebServer) -> None:
-    time.sleep(OUTAGE_SECONDS / 2)
+def break_receivers(broker: Broker, hook: Hook, ntfy: Ntfy, run_seconds: float) -> None:
+    """They are all down for a quarter of the run."""
+    time.sleep(run_seconds / 8)
     broker.stop(signal.SIGTERM)
-    web.stop()
-    time.sleep(OUTAGE_SECONDS)
-    broker.start()
-    web.start()
+    ntfy.stop(signal.SIGTERM)
+    hook.stop()
+    time.sleep(run_seconds / 4)
+    for receiver in (broker, ntfy, hook):
+        receiver.start()
 
 
-def settings(paths: list[Path], camera: Camera) -> str:
+def save_again_and_again(config: Path, done: threading.Event) -> None:
+    """Each save changes the name of the alert, which the file ends with."""
+    text, edited, count = config.read_text(), config.with_suffix(".new"), 0
+    while not done.wait(RELOAD_SECONDS):
+        count += 1
+        edited.write_text(f'{text}name = "edit {count}"')
+        edited.replace(config)
+
+
+def watch_the_page(port: int, done: threading.Event) -> None:
+    """Follows the live feed for a while, looks at the timeline, and comes again."""
+    while not done.is_set():
+        with closing(http.client.HTTPConnection(HOST, port, timeout=30)) as connection:
+            connection.request("GET", "/api/live")
+            live, leave_at = connection.getresponse(), time.monotonic() + LOOK_SECONDS
+            assert live.status == 200
+            while time.monotonic() < leave_at and live.readline():
+                pass
+        fetch(f"http://{HOST}:{port}/api/events")
+
+
+def settings(paths: list[Path], camera: Camera, ntfy: Ntfy) -> str:
     sources = [
         f'{{ input = "{one}", name = "{one.name}", raw = "f32le:{RATE}:1" }}' for one in paths
     ]
@@ -77,75 +109,121 @@ def settings(paths: list[Path], camera: Camera) -> str:
         lost_after_seconds = 1.5
         sources = [{", ".join(sources)}]
         mqtt.prefix = "soak"
-        clips.quota_mb = 20
+        clips = {{ folder = "clips", quota_mb = {CLIPS_MB} }}
+        history.file = "history.db"
+        web.folder = "page"
+        [[alerts]]
+        labels = ["{ALERT_LABEL}"]
+        cooldown_seconds = 0
+        lost_seconds = false
+        notify = ["{ntfy.url("soak")}"]
+        command = ["sh", "-c", "cat >> commanded"]
     """
 
 
-def soak(folder: Path, hours: float) -> bool:
-    paths = [folder / f"pipe{number}" for number in range(PIPES)]
+@dataclass
+class Outcome:
+    """What the listener printed and used, and what each receiver got."""
+
+    lines: list[dict]
+    warnings: list[str]
+    usage: list[tuple[float, int, int]]  # MB, threads and descriptors, twice a second
+    published: list[tuple[str, str]]
+    posted: list[dict]
+    notices: list[dict]
+
+
+def soak(folder: Path, hours: float, speed: float) -> Outcome:
+    paths, config = [folder / f"pipe{number}" for number in range(PIPES)], folder / "config.toml"
     for path in paths:
         os.mkfifo(path)
     rounds, done, usage = round(hours * 3600 / PIPES / ROUND_SECONDS), threading.Event(), []
-    with Broker() as broker, WebServer() as web, Camera(DEMO) as camera, SoundServer() as server:
-        web.start()
-        received = broker.subscribe()
-        (folder / "config.toml").write_text(settings(paths, camera))
-        outputs = ["--mqtt", broker.url, "--webhook", web.url, "--metrics", free_port()]
-        options = {"cwd": folder, "env": server.environment}
-        with Listening(*outputs, "--clips", "clips", **options) as listener:
+    with (
+        Broker() as broker,
+        Hook() as hook,
+        Ntfy() as ntfy,
+        Camera(DEMO) as camera,
+        SoundServer() as server,
+    ):
+        received, page = broker.subscribe(), free_port()
+        config.write_text(settings(paths, camera, ntfy))
+        flags = ["--config", config, "--mqtt", broker.url, "--webhook", hook.url]
+        flags += ["--metrics", free_port(), "--web", page]
+        with Listening(*flags, cwd=folder, env=server.environment) as listener:
+            listener.expect(type="status")
             process = psutil.Process(listener.process.pid)
-            with ThreadPoolExecutor(PIPES + 2) as pool:
-                faults = [pool.submit(break_devices, camera, server, done)]
-                faults.append(pool.submit(break_receivers, broker, web))
-                feeds = [pool.submit(feed, path, seed, rounds) for seed, path in enumerate(paths)]
+            with ThreadPoolExecutor(PIPES + 4) as pool:
+                chores = [
+                    pool.submit(break_devices, camera, server, done),
+                    pool.submit(
+                        break_receivers, broker, hook, ntfy, rounds * ROUND_SECONDS / speed
+                    ),
+                    pool.submit(save_again_and_again, config, done),
+                    pool.submit(watch_the_page, page, done),
+                ]
+                feeds = [pool.submit(feed, path, n, rounds, speed) for n, path in enumerate(paths)]
                 while not any(one.done() for one in feeds):
                     now = process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()
                     usage.append(now)
                     time.sleep(0.5)
                 done.set()
-            for task in (*feeds, *faults):
+            for task in (*feeds, *chores):
                 task.result()
-            listener.expect(PIPES, type="summary")
-            time.sleep(10)
+            time.sleep(10)  # for the last audio, and for the longest pause between two tries
             listener.stop(signal.SIGTERM)
         until(lambda: dict(received)["soak/available"] == "offline")
-    lines = [line for line in listener.lines if line["type"] != "summary"]
-    summaries = matching(listener.lines, type="summary")
+        notices = ntfy.notices("soak")
+    return Outcome(listener.lines, listener.errors, usage, received, hook.accepted, notices)
+
+
+def report(outcome: Outcome, folder: Path) -> None:
+    summaries = matching(outcome.lines, type="summary")
     row("audio heard", f"{sum(line['seconds'] for line in summaries) / 3600:.2f} h")
-    row("samples dropped", sum(line["dropped"] for line in summaries))
-    row("lines", dict(Counter(line.get("state", line["type"]) for line in lines)))
-    sixths = np.array([np.median(part, axis=0) for part in np.array_split(usage, 6)])
+    row("samples dropped", {one["source"]: one["dropped"] for one in summaries if one["dropped"]})
+    row("lines", dict(Counter(line.get("state", line["type"]) for line in outcome.lines)))
+    row("notices", len(outcome.notices))
+    sixths = np.array([np.median(part, axis=0) for part in np.array_split(outcome.usage, 6)])
     for name, column in zip(("MB", "threads", "descriptors"), sixths.T, strict=True):
         row(f"{name}, the median of each sixth of the run", column.round().astype(int).tolist())
-    row(
-        "MB of clips, of 20 allowed",
-        sum(one.stat().st_size for one in folder.glob("clips/*")) / 1e6,
-    )
-    row("warnings", listener.errors)
-    published = dict.fromkeys(payload for topic, payload in received if topic == "soak/events")
-    turns: dict[tuple[str, str], list[str]] = {}
-    for line in lines:
-        if "label" in line:
-            turns.setdefault((line["source"], line["label"]), []).append(line["type"])
-    checks = {
-        "an end for every start": all(
-            kinds == ["start", "end"] * (len(kinds) // 2) for kinds in turns.values()
-        ),
-        "the webhook got every line, in order": web.posts == lines,
+    clip_bytes = sum(one.stat().st_size for one in folder.glob("clips/*"))
+    row(f"MB of clips, of {CLIPS_MB} allowed", clip_bytes / 1e6)
+    row("warnings", dict(Counter(outcome.warnings)))
+
+
+def checks(outcome: Outcome, folder: Path) -> dict[str, bool]:
+    lines = [line for line in outcome.lines if line["type"] != "summary"]
+    starts, ends = (sorted(one["id"] for one in matching(lines, type=t)) for t in ("start", "end"))
+    alerts = matching(lines, type="start", label=ALERT_LABEL)
+    # The broker and ntfy get each at least once: one whose receipt was lost comes twice.
+    published = dict.fromkeys(text for topic, text in outcome.published if topic == "soak/events")
+    told = Counter(notice["title"].partition(": ")[2] for notice in outcome.notices)
+    commanded = list(map(json.loads, (folder / "commanded").read_text().splitlines()))
+    with History(folder / "history.db") as history:
+        stored = sorted(one.id for one in history.events(Filter()) if one.state == "ended")
+    return {
+        "one end for every start": starts == ends == sorted(set(starts)),
+        "the webhook got every line, in order": outcome.posted == lines,
         "the broker got every line, in order": list(map(json.loads, published)) == lines,
-        "no sensor is left ON": "ON" not in dict(received).values(),
+        "no sensor is left ON": "ON" not in dict(outcome.published).values(),
+        "ntfy got every notice": told >= Counter(line["source"] for line in alerts),
+        "the command ran once for each alert": commanded == alerts,
+        "the history holds every event, ended": stored == starts,
     }
-    for name, holds in checks.items():
-        row(name, holds)
-    return all(checks.values())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=24, help="over all 8 pipes")
+    parser.add_argument("--speed", type=float, default=45, help="of each pipe, against real time")
+    arguments = parser.parse_args()
     machine()
-    with tempfile.TemporaryDirectory() as folder:
-        return 0 if soak(Path(folder), parser.parse_args().hours) else 1
+    with tempfile.TemporaryDirectory() as name:
+        outcome = soak(Path(name), arguments.hours, arguments.speed)
+        report(outcome, Path(name))
+        results = checks(outcome, Path(name))
+    for check, holds in results.items():
+        row(check, holds)
+    return 0 if all(results.values()) else 1
 
 
 if __name__ == "__main__":
