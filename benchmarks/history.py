@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,31 +31,36 @@ began = time.process_time()
 assert main() == 0
 spent, status = time.process_time() - began, open("/proc/self/status").read()
 print(spent, re.search(r"VmHWM:\\s*(\\d+)", status)[1], file=sys.stderr)"""
+# Runs mclnn-listen, and reports the CPU time of the history's imports, calls and thread, and of
+# all the process. Two runs would differ by more than the history costs.
+LISTEN = """import sys, time
+from mclnn.stream.cli import main
+began = time.thread_time()
+from mclnn.stream.outputs.history import HistoryOutput, Scribe
+spent = [time.thread_time() - began]
+
+def timed(method):
+    def call(*arguments):
+        began = time.thread_time()
+        method(*arguments)
+        spent.append(time.thread_time() - began)
+    return call
+
+for name in ("__init__", "configure", "send", "tick", "wind_down", "close"):
+    setattr(HistoryOutput, name, timed(getattr(HistoryOutput, name)))
+Scribe._run = timed(Scribe._run)
+assert main() == 0
+print(sum(spent), time.process_time(), file=sys.stderr)"""
 
 
-class Cost(NamedTuple):
-    """Of one run of a command."""
-
-    seconds: float
-    cpu_seconds: float
-
-
-def ask(*arguments: object) -> tuple[float, float]:
-    """Seconds of CPU beyond start-up, and megabytes."""
-    command = [sys.executable, "-c", ASK, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, check=True, env=USERS_ENVIRONMENT)
-    seconds, kilobytes = map(float, result.stderr.split())
-    return seconds, kilobytes / 1024
-
-
-def listen(*arguments: object, cores: Sequence[int] = ()) -> Cost:
-    pinned = ["taskset", "-c", ",".join(map(str, cores))] if cores else []
-    command = [*pinned, BIN / "mclnn-listen", "--json", *map(str, arguments)]
-    began, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True, env=USERS_ENVIRONMENT)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu_seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return Cost(time.perf_counter() - began, cpu_seconds)
+def figures(script: str, *arguments: object) -> list[float]:
+    """What the script reports, from the run in which its first figure is the median."""
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    runs = [
+        subprocess.run(command, capture_output=True, check=True, env=USERS_ENVIRONMENT)
+        for _ in range(TURNS)
+    ]
+    return sorted(list(map(float, run.stderr.split())) for run in runs)[TURNS // 2]
 
 
 def queries(folder: Path, events: int) -> None:
@@ -73,8 +76,8 @@ def queries(folder: Path, events: int) -> None:
         path = fill(folder / f"{count}.db", count, 365, UNTIL, labels, sources)
         row(f"{count:,} events in a year", f"{path.stat().st_size / 1e6:.0f} MB on the disk")
         for name, arguments in questions.items():
-            seconds, megabytes = sorted(ask(path, *arguments) for _ in range(TURNS))[TURNS // 2]
-            row(f"  {name}", f"{seconds:.2f} s of CPU beyond start-up, {megabytes:.0f} MB")
+            seconds, kilobytes = figures(ASK, path, *arguments)
+            row(f"  {name}", f"{seconds:.2f} s of CPU beyond start-up, {kilobytes / 1024:.0f} MB")
 
 
 def recording(path: Path, minutes: float, seed: int = 0) -> Path:
@@ -84,15 +87,21 @@ def recording(path: Path, minutes: float, seed: int = 0) -> Path:
 
 
 def listening(folder: Path, minutes: float) -> None:
-    path, without, with_history = recording(folder / "long.wav", minutes), [], []
-    for turn in range(2 * TURNS + 1):
-        without.append(listen(path))
-        history = folder / f"listening-{turn}.db"
-        with_history.append(listen(path, "--history", history))
-    # Whatever else the machine does can only add time.
-    before, after = (min(one.cpu_seconds for one in runs) for runs in (without, with_history))
-    row(f"{minutes:g} minutes of sounds", f"{before:.2f} s of CPU")
-    row("  with --history", f"{after:.2f} s, {after / before - 1:+.1%}")
+    inputs = {
+        f"{minutes:g} minutes of a recording": [recording(folder / "long.wav", minutes)],
+        "the demo, live": ["--demo"],
+    }
+    for name, arguments in inputs.items():
+        history, whole = figures(LISTEN, *arguments, "--json", "--history", folder / "heard.db")
+        added = f"{history / (whole - history):.1%}"
+        row(f"--history on {name}", f"{1e3 * history:.0f} ms of {whole:.2f} s of CPU, adds {added}")
+
+
+def seconds_to_hear(card: Path, cores: Sequence[int]) -> float:
+    command = ["taskset", "-c", ",".join(map(str, cores)), BIN / "mclnn-listen", card, "--json"]
+    began = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True, env=USERS_ENVIRONMENT)
+    return time.perf_counter() - began
 
 
 def recordings(folder: Path, minutes: float) -> None:
@@ -102,8 +111,8 @@ def recordings(folder: Path, minutes: float) -> None:
     card, count = folder / "card", round(4 * minutes)
     for number in range(count):
         recording(card / f"{UNTIL + timedelta(hours=number):%Y%m%d_%H%M%S}.WAV", 1, number)
-    turns = [[listen(card, cores=cores[:used]) for used in (1, 2)] for _ in range(TURNS)]
-    one, two = (median(run.seconds for run in runs) for runs in zip(*turns, strict=True))
+    turns = [[seconds_to_hear(card, cores[:used]) for used in (1, 2)] for _ in range(TURNS)]
+    one, two = map(median, zip(*turns, strict=True))
     row(f"a folder of {count} one-minute recordings, on one core", f"{one:.1f} s")
     row("  on two", f"{two:.1f} s, {one / two:.2f} times as fast")
 

@@ -3,7 +3,6 @@
 import mmap
 import os
 import re
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,7 +62,7 @@ def atomic_write(path: Path, kind: Kind | None = None) -> Iterator[BinaryIO]:
     """
     if kind:
         check_output(path, kind)
-    partial = path.parent / f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}"
+    partial = path.parent / f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as file:

@@ -26,14 +26,17 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
             yield f"{_began(event, zone):19}  {names}  {_measures(event)}  {_clip(event)}\n"
         yield "\n"
     span = history.span(wanted)
-    time = " from {} to {}".format(*(local_time(one, zone) for one in span)) if span else ""
+    undated = sum(total.count for total in history.undated_totals(wanted))
+    limited = wanted.since or wanted.until
+    time = ""
+    if span and (limited or not undated):
+        time = " from {} to {}".format(*(local_time(one, zone) for one in span))
     yield f"Heard{time}:\n" if totals else f"No events{time}.\n"
     for label, count, seconds in totals:
         events = f"{count:>7,} event{'s' if count != 1 else ' '}"
         yield f"  {_padded(label, label_width)}  {events}  {length(seconds):>14}\n"
-    if (wanted.since or wanted.until) and (undated := history.undated_totals(wanted)):
-        count = sum(total.count for total in undated)
-        yield f"Left out: {count:,} from recordings whose start is unknown.\n"
+    if limited and undated:
+        yield f"Left out: {undated:,} from recordings whose start is unknown.\n"
     yield "\n"
     yield from gap_lines(history, wanted, zone)
 

@@ -1,7 +1,6 @@
 """Changes to the history. One writer stands for one run of a listener."""
 
 import os
-import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,8 +20,9 @@ class Writer:
     def __init__(self, path: Path, wait_seconds: float = 2.0) -> None:
         """It waits `wait_seconds` for another program's lock, and then raises."""
         self._path, self._wait_seconds = path.absolute(), wait_seconds
-        self._run = secrets.randbits(47)
+        self._run = int.from_bytes(os.urandom(6))
         self._connection: sqlite3.Connection | None = None
+        self._named: set[tuple[str, str]] = set()  # the names that this transaction has stored
 
     @contextmanager
     def transaction(self, *, last: bool = False) -> Iterator[None]:
@@ -35,6 +35,7 @@ class Writer:
         self._connection = self._connection or open_to_write(self._path, self._wait_seconds)
         with self._connection:
             self._execute("BEGIN IMMEDIATE")
+            self._named.clear()
             yield
             process, seen = None if last else os.getpid(), to_milliseconds(now())
             self._execute("REPLACE INTO runs VALUES (?, ?, ?)", self._run, process, seen)
@@ -53,31 +54,38 @@ class Writer:
         source, label = _text(event.source), _text(event.label)
         began, clock = event.began and to_milliseconds(event.began), to_milliseconds(event.clock)
         onset = round(event.time - (event.duration or 0), 3)
-        self._execute(
-            "INSERT OR IGNORE INTO events"
-            " (id, source, label, began, time, score, level_db, clock, run, recording)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(event.id, source, label, began, onset, event.score, event.level_db),
-            *(clock, self._run, recording),
-        )
-        self._store_names("source", [source])
-        self._store_names("label", [label])
         which = "recording = ? AND label = ? AND time = ?" if recording else "id = ?"
         key = (recording, label, onset) if recording else (event.id,)
-        if recording:
-            self._execute(
-                f"UPDATE events SET source = ?, began = ?, run = ? WHERE {which}",
-                *(source, began, self._run, *key),
-            )
-            self.supersede(recording, [label], event.time)
-        if event.type == "end":
-            self._execute(
-                "UPDATE events SET duration = ?, score = ?, level_db = ?, clock = ?,"
+
+        def add() -> None:
+            if not self._execute(
+                "INSERT OR IGNORE INTO events"
+                " (id, source, label, began, time, score, level_db, clock, run, recording)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(event.id, source, label, began, onset, event.score, event.level_db),
+                *(clock, self._run, recording),
+            ):
+                update = f"UPDATE events SET source = ?, began = ?, run = ? WHERE {which}"
+                self._execute(update, source, began, self._run, *key)
+            self._store_names("source", [source])
+            self._store_names("label", [label])
+
+        def complete() -> int:
+            return self._execute(
+                "UPDATE events SET duration = ?, score = ?, level_db = ?, clock = ?, run = ?,"
                 f" clip = coalesce(?, clip), no_clip = ? WHERE {which}",
-                *(event.duration, event.score, event.level_db, clock),
+                *(event.duration, event.score, event.level_db, clock, self._run),
                 *(event.clip and _path(event.clip), None if event.clip else event.no_clip or "off"),
                 *key,
             )
+
+        if event.type == "start":
+            add()
+        elif not complete():  # its start was dropped, or has been deleted
+            add()
+            complete()
+        if recording:
+            self.supersede(recording, [label], event.time)
 
     def supersede(self, recording: str, labels: Iterable[str], seconds: float) -> None:
         """Deletes what earlier runs heard of `labels` in the first `seconds` of a recording."""
@@ -120,7 +128,9 @@ class Writer:
 
     def _store_names(self, kind: str, names: Iterable[str]) -> None:
         for name in names:
-            self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", kind, name)
+            if (kind, name) not in self._named:
+                self._named.add((kind, name))
+                self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", kind, name)
 
     def _execute(self, statement: str, *values: object) -> int:
         """Gives the number of rows that it changed."""

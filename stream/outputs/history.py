@@ -1,7 +1,7 @@
 """--history: keeps events, and when each source was heard, in an SQLite file."""
 
 import logging
-import secrets
+import os
 from pathlib import Path
 
 from ..history.records import Period
@@ -90,7 +90,7 @@ class HistoryOutput(Output):
 
     def _begin_period(self, source: str, state: str, detail: str, moment: int) -> None:
         self._end_period(source, moment)
-        self._periods[source] = Period(secrets.token_hex(8), source, state, detail, moment)
+        self._periods[source] = Period(os.urandom(8).hex(), source, state, detail, moment)
         self._store(self._periods[source])
 
     def _end_period(self, source: str, moment: int) -> None:

@@ -155,3 +155,11 @@ def test_what_is_not_a_sound_history_is_refused(history):
     with closing(sqlite3.connect("h.db")) as connection:
         connection.execute("PRAGMA user_version = 2")
     assert "newer mclnn" in history("h.db", status=2)
+
+
+def test_events_whose_time_is_unknown_are_never_passed_over_in_silence(history):
+    store(Path("h.db"), [event("rooster", None, source="card/1.wav", time=75)])
+    assert re.search(r"1 min 15 s in +rooster(?s:.*)\nHeard:\n", history("h.db", "--source=card/"))
+    assert "Left out: 1 from recordings whose start is unknown" in history(*SUNDAY)
+    history(*SUNDAY, "--report", "report.html")
+    assert re.search(r"time is unknown(?s:.*)rooster", Path("report.html").read_text())

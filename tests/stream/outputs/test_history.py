@@ -202,3 +202,13 @@ def test_a_file_that_is_not_ours_is_refused_and_left_untouched(make, cause):
     with pytest.raises(UsageError, match=cause):
         running().__enter__()
     assert {path: path.read_bytes() for path in FILE.parent.iterdir()} == {FILE: before}
+
+
+def test_a_history_that_is_deleted_in_use_begins_again_and_an_end_alone_is_enough():
+    start, end = event("dog", MAY)
+    with running() as output:
+        output.send(start)
+        until(ask)
+        FILE.unlink()
+        output.send(end)
+    assert [(one.id, one.time, one.duration) for one in ask()] == [(start.id, 1, 2)]
