@@ -5,13 +5,14 @@ import importlib.util
 import io
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from .stderr import standard_error
-from .text import printable
+from .text import printable, without_password
 
 TRACEBACK_VARIABLE = "MCLNN_TRACEBACK"
 
@@ -42,6 +43,11 @@ class UsageError(MclnnError):
     exit_status = 2
 
 
+def without_urls(text: str) -> str:
+    """`text` with each URL cut to its scheme. A notice's token can be its host or its path."""
+    return re.sub(r"://\S*[^\s'\",)]", "://***", without_password(text))
+
+
 class Parser(argparse.ArgumentParser):
     """Every command's parser. It has --version, and reports wrong usage in one line.
 
@@ -62,7 +68,7 @@ class Parser(argparse.ArgumentParser):
         return super().format_help() + (f"\nexamples:\n{shown}" if shown else "")
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}; see {self.prog} --help")
+        raise UsageError(f"{without_urls(message)}; see {self.prog} --help")
 
 
 class _ShowVersion(argparse.Action):

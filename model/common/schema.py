@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
-from .errors import UsageError
+from .errors import UsageError, without_urls
 from .text import suggestion
 
 MAX_TOML_BYTES = 1_000_000
@@ -59,17 +59,18 @@ def parse(schema: type[S], values: object, origin: object) -> S:
 
 def _explain(schema: type[Schema], problem: ErrorDetails) -> str:
     key = ".".join(map(str, problem["loc"]))
+    value = without_urls(repr(problem["input"]))
     if problem["type"] == "extra_forbidden":
         *tables, name = problem["loc"]
         return f"unknown key '{key}'; {suggestion(name, _keys(schema, tables))}"
     if problem["type"] == "literal_error":
         choices = re.findall(r"'(.*?)'", problem["ctx"]["expected"])
         if choices:
-            return f"{key} cannot be {problem['input']!r}; {suggestion(problem['input'], choices)}"
+            return f"{key} cannot be {value}; {suggestion(problem['input'], choices)}"
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(problem["input"], dict | list) or "password" in key:
         return f"{key}: {message}".removeprefix(": ")
-    return f"{key} cannot be {problem['input']!r}: {message}"
+    return f"{key} cannot be {value}: {message}"
 
 
 def _keys(schema: type[Schema], tables: list[int | str]) -> list[str]:

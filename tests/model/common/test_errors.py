@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from mclnn.model.common.errors import UsageError, run_command
-from mclnn.model.common.schema import read_toml
+from mclnn.model.common.errors import Parser, UsageError, run_command
+from mclnn.model.common.schema import parse, read_toml
+from mclnn.stream.settings import Settings
 from tests.rigs import needs
 
 COMMANDS = tomllib.loads((needs.ROOT / "pyproject.toml").read_text())["project"]["scripts"]
@@ -73,3 +74,11 @@ print("done")"""
 def test_settings_without_an_end_are_refused():
     with pytest.raises(UsageError, match="/dev/zero is not a settings file"):
         read_toml(Path("/dev/zero"))
+
+
+def test_a_misplaced_url_is_not_quoted_with_its_token():
+    url = "tgram://123:TOKEN/9"
+    with pytest.raises(UsageError, match=r"--notfy tgram://\*\*\*; see"):
+        Parser().parse_args(["--notfy", url])
+    with pytest.raises(UsageError, match=r"alerts.0 cannot be 'tgram://\*\*\*':"):
+        parse(Settings, {"alerts": [url]}, "config.toml")
