@@ -24,38 +24,39 @@ AUDIO = demo_audio()  # it holds events, so that the event rule has work too
 Work = tuple[Callable[[], object], float]  # one call, and the units of work in it
 
 
-def listening(model: Model, sources: int, strides: int, provider: Provider = "cpu") -> Work:
+def listening(
+    model: Model, sources: int, strides: int, provider: Provider = "cpu", *, files: bool = False
+) -> Work:
     """Each call gives every source `strides` more strides. The unit is a second of one source."""
-    pipeline = Pipeline(model, Settings(provider=provider), sources)
-    tracks = [pipeline.join(str(number), SourceSettings(input="-")) for number in range(sources)]
+    live, queued = (0, sources) if files else (sources, 0)
+    pipeline = Pipeline(model, Settings(provider=provider), live, files=queued)
+    joined = [pipeline.join(str(number), SourceSettings(input="-")) for number in range(sources)]
     size, rate = strides * model.description.stride_samples, model.description.front_end.rate
-    blocks = itertools.cycle(AUDIO[: len(AUDIO) // size * size].reshape(-1, size, 1))
-    streams = [
-        itertools.islice(one, n, None) for n, one in enumerate(itertools.tee(blocks, sources))
-    ]
+    blocks = list(AUDIO[: len(AUDIO) // size * size].reshape(-1, size, 1))
+    turns = itertools.count()
 
     def step() -> None:
-        for track, stream in zip(tracks, streams, strict=True):
-            pipeline.push(track, next(stream), rate)
+        for place, stages in enumerate(joined, next(turns)):  # each is elsewhere in the audio
+            pipeline.push(stages, blocks[place % len(blocks)], rate)
         pipeline.step()
 
     return step, sources * size / rate
 
 
 def costs(
-    works: dict[str, Work], clock: Callable[[], float] = time.process_time
+    works: dict[str, Work], clock: Callable[[], float] = time.process_time, turns: int = 15
 ) -> dict[str, float]:
-    """Milliseconds a unit: the median of 15 turns, in rotation so that all share the noise."""
-    turns: dict[str, list[float]] = {name: [] for name in works}
-    for _ in range(15):
+    """Milliseconds a unit: the median of the turns, taken in rotation so that all share noise."""
+    times: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(turns):
         for name, (call, units) in works.items():
             call()
             began, calls = clock(), 0
             while (spent := clock() - began) < 0.15:
                 call()
                 calls += 1
-            turns[name].append(1e3 * spent / calls / units)
-    return {name: float(np.median(times)) for name, times in turns.items()}
+            times[name].append(1e3 * spent / calls / units)
+    return {name: float(np.median(taken)) for name, taken in times.items()}
 
 
 def peak_rate() -> Work:
@@ -73,7 +74,7 @@ def against_baselines(model: Model) -> None:
     plain, paper = baselines.plain_design(), load_model("esc10")
     half_second = AUDIO[: yamnet.PATCH_HOP_SAMPLES + yamnet.FRONT_END.overlap_samples]
     ours = {
-        "a long file": listening(model, 1, 64),
+        "a long file": listening(model, 1, 64, files=True),
         "one live source": listening(model, 1, 1),
         "64 live sources, each": listening(model, 64, 1),
     }
@@ -96,25 +97,12 @@ def against_baselines(model: Model) -> None:
     row("ours, the same", f"{ms['paper']:.3f} ms: {ratios}")
 
 
-def against_the_cpu(model: Model) -> None:
-    """By the wall clock, since the CPU waits while the GPU works."""
-    wins = []
-    for sources in (1, 2, 4, 8, 16, 32, 64, 128, 256, 512):
-        works = {one: listening(model, sources, 1, one) for one in ("cpu", "cuda")}
-        ms = costs(works, time.perf_counter)
-        row(f"{sources} live sources, each", f"CPU {ms['cpu']:.2f} ms, CUDA {ms['cuda']:.2f} ms")
-        wins = [*wins, sources] if ms["cuda"] < ms["cpu"] else []
-    row("the GPU wins", f"from {wins[0]} sources" if wins else "at no number of sources")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="default")
-    parser.add_argument("--provider", choices=["cpu", "cuda"], default="cpu")
-    arguments = parser.parse_args()
+    model = load_model(parser.parse_args().model)
     machine()
-    compare = against_the_cpu if arguments.provider == "cuda" else against_baselines
-    compare(load_model(arguments.model))
+    against_baselines(model)
 
 
 if __name__ == "__main__":

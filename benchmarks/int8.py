@@ -12,7 +12,7 @@ from mclnn.export.graph import model_from, proto_of
 from mclnn.export.modelfile import Model, load_model
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.audio.frontend import Floats, mel_power
-from mclnn.stream.teach.rehearsal import Stage
+from mclnn.stream.engines.engine import HostEngine
 
 from .cost import costs, listening
 from .data import fold_clips, hear_scene, make_scene, scene_tool
@@ -66,7 +66,8 @@ def main() -> None:
             row(f"{sources} sources, {strides} strides a step", f"{ms['int8'] / ms['float']:.2f}")
         make_scene(folder, 4)
         samples = read_audio(folder / "events.flac", 16_000)[: 600 * 16_000]
-        exact, rounded = (Stage(one).hear(samples)[0] for one in models.values())
+        mel = mel_power(samples, model.description.front_end)[None]
+        exact, rounded = (HostEngine(one, 1).step([0], mel)[0] for one in models.values())
         row("the largest difference in a score", f"{np.abs(exact - rounded).max():.1g}")
         for kind, one in (("float", name), ("int8", folder / "int8.onnx")):
             hear_scene(folder, "--model", one)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import time
@@ -27,9 +28,9 @@ BLOCK_SECONDS = 0.1
 BLOCKS = [pcm(AUDIO[i : i + 1600]) for i in range(0, len(AUDIO) - 1600, 1600)]
 
 
-def latency(_: Path) -> None:
+def latency(_: Path, arguments: argparse.Namespace) -> None:
     """Each write completes one decision."""
-    command = [BIN / "mclnn-listen", "-", *RAW, "--scores"]
+    command = [BIN / "mclnn-listen", "-", *RAW, "--scores", "--model", arguments.model]
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     delays = []
     with subprocess.Popen(command, bufsize=-1, env=USERS_ENVIRONMENT, **pipes) as process:
@@ -45,12 +46,19 @@ def latency(_: Path) -> None:
     row("last sample to JSON line, 600 decisions", f"median {median:.1f} ms, 99% {tail:.1f} ms")
 
 
-def paced(folder: Path, sources: int, seconds: int) -> None:
+def usual_file_limit() -> None:
+    """What a shell gives a program unless its user has raised `ulimit -n`."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(1024, hard), hard))
+
+
+def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
     """The writer never waits, as a camera would not: what a full pipe refuses counts as dropped."""
     paths = [folder / f"{sources}-{number}" for number in range(sources)]
     for path in paths:
         os.mkfifo(path)
-    with Listening(*paths, *RAW, env=USERS_ENVIRONMENT) as listener:
+    flags = (*paths, *RAW, "--model", model)
+    with Listening(*flags, env=USERS_ENVIRONMENT, preexec_fn=usual_file_limit) as listener:
         with ExitStack() as stack:
             pipes = [stack.enter_context(path.open("wb", 0)) for path in paths]
             for pipe in pipes:
@@ -71,18 +79,18 @@ def paced(folder: Path, sources: int, seconds: int) -> None:
     row(f"{sources} paced pipes for {seconds} s", f"{figures}, {outcome}")
 
 
-def pipes(folder: Path) -> None:
-    for sources, seconds in ((16, 30), (64, 30), (128, 30), (256, 300)):
-        paced(folder, sources, seconds)
+def pipes(folder: Path, arguments: argparse.Namespace) -> None:
+    for sources in arguments.sources:
+        paced(folder, arguments.model, sources, arguments.seconds)
 
 
-def long_file(folder: Path) -> None:
+def long_file(folder: Path, arguments: argparse.Namespace) -> None:
     minute, path = np.resize(AUDIO, 60 * RATE), folder / "long.wav"
     for minutes in (1, 600):
         with soundfile.SoundFile(path, "w", RATE, 1) as file:
             for _ in range(minutes):
                 file.write(minute)
-        command = [BIN / "mclnn-listen", path, "--json"]
+        command = [BIN / "mclnn-listen", path, "--json", "--model", arguments.model]
         with psutil.Popen(command, stdout=subprocess.DEVNULL, env=USERS_ENVIRONMENT) as process:
             began, peak = time.monotonic(), 0
             while process.poll() is None:
@@ -97,10 +105,14 @@ def main() -> None:
     parts = {part.__name__: part for part in (latency, pipes, long_file)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--model", default="default")
+    parser.add_argument("--sources", type=int, nargs="+", default=[512], help="for pipes (512)")
+    parser.add_argument("--seconds", type=int, default=300, help="for pipes (300)")
+    arguments = parser.parse_args()
     machine()
-    for name in parser.parse_args().only or parts:
+    for name in arguments.only or parts:
         with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder))
+            parts[name](Path(folder), arguments)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from mclnn.export.modelfile import model_path
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.audio.frontend import Floats
 from mclnn.stream.sources.demo import SOUNDS
@@ -25,7 +26,9 @@ from .baselines import yamnet_graph
 from .meter import Meter
 from .report import machine, row
 
-SETTLE_SECONDS = 2.0  # the first steps still load code and fill buffers
+DEVICE = "default"  # the name under which a desktop offers its sound server
+# Before it is measured: the first steps load code, and a quiet room takes a while to count as one.
+SETTLE_SECONDS = {"busy": 2.0, "quiet": 8.0}
 BASELINE, JSON, DISPLAY = "YAMNet's shape in a bare loop", "--json", "the display, at 80x24"
 
 Environment = dict[str, str]
@@ -67,16 +70,16 @@ def programs(folder: Path, model: str) -> dict[str, Program]:
 def microphone() -> Iterator[tuple[SoundServer, Environment]]:
     """A sound server with one device, and the user's environment with the way to that server."""
     with SoundServer() as server:
-        server.start("mic")
+        server.start(DEVICE)
         way = {k: v for k, v in server.environment.items() if k.startswith(("PULSE_", "ALSA_"))}
         yield server, USERS_ENVIRONMENT | way
 
 
-def cost(program: Program, recording: Path, seconds: float) -> tuple[float, float]:
+def cost(program: Program, recording: Path, settle: float, seconds: float) -> tuple[float, float]:
     """The share of a core, and megabytes. Each program has the machine and the device to itself."""
     with microphone() as (server, environment), program(environment) as pid:
-        server.play(recording, "mic")
-        time.sleep(SETTLE_SECONDS)
+        server.play(recording, DEVICE)
+        time.sleep(settle)
         meter = Meter(pid)
         time.sleep(seconds)
         return meter.share(), meter.megabytes()
@@ -106,25 +109,26 @@ def main() -> None:
     parser.add_argument("--busy", type=Path, metavar="FILE", help="a recording of a busy room")
     parser.add_argument("--quiet", type=Path, metavar="FILE", help="and one of a quiet room")
     arguments = parser.parse_args()
-    seconds = arguments.seconds
+    seconds, model = arguments.seconds, str(model_path(arguments.model).resolve())
     rooms = {
         "busy": read_audio(arguments.busy, RATE) if arguments.busy else busy_room(),
         "quiet": read_audio(arguments.quiet, RATE) if arguments.quiet else hiss(60),
     }
     machine()
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory() as temporary, chdir(temporary):  # away from config.toml
         folder = Path(temporary)
-        every = programs(folder, arguments.model)
+        every = programs(folder, model)
         for room, samples in rooms.items():
-            length = round((SETTLE_SECONDS + seconds + 1) * RATE)
+            settle = SETTLE_SECONDS[room]
+            length = round((settle + seconds + 1) * RATE)
             recording = save(folder / f"{room}.wav", np.resize(samples, length))
             names = every if room == "busy" else (BASELINE, JSON)
-            costs = {name: cost(every[name], recording, seconds) for name in names}
+            costs = {name: cost(every[name], recording, settle, seconds) for name in names}
             for name, (share, megabytes) in costs.items():
                 ratio = share / costs[BASELINE][0]
                 figures = f"{share:.2%} of a core, {ratio:.2f} of YAMNet, {megabytes:.0f} MB"
                 row(f"a {room} room, {name}", figures)
-    row("start to the first decision", f"{start_seconds(arguments.model):.2f} s")
+        row("start to the first decision", f"{start_seconds(model):.2f} s")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     )
     if known := checkpoint.known:
         embeddings = Embeddings.pack(_array(known["embeddings"])[:, order], _array(known["labels"]))
-        store(proto, Memory(embeddings, {}))
+        store(proto, Memory(embeddings))
     description = Description(
         labels=checkpoint.labels,
         thresholds={one: events.thresholds.get(one, events.threshold) for one in checkpoint.labels},
