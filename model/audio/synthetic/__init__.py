@@ -10,6 +10,7 @@ from .alarms import appliance_beep, clock_alarm, siren, smoke_alarm
 from .bells import dishes, doorbell
 from .faults import microphone_fault
 from .melodies import music, ringtone
+from .outdoors import airplane, fireworks, gun_shot, helicopter, wind
 from .parts import coloured_noise, gain, harmonics, unit_power
 from .rooms import convolve, in_room, restless_noise, reverberation, steady_noise
 
@@ -35,14 +36,19 @@ Maker = Callable[[Generator, int, int], Floats]  # takes a length in samples, an
 SOUNDS: dict[str, Maker] = {
     maker.__name__: maker
     for maker in (
+        airplane,
         appliance_beep,
         clock_alarm,
         dishes,
         doorbell,
+        fireworks,
+        gun_shot,
+        helicopter,
         microphone_fault,
         ringtone,
         siren,
         smoke_alarm,
+        wind,
     )
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..frontend import Floats
-from .parts import between, gain, gate, one_of, tone, unit_power, wander
+from .parts import between, coloured_noise, gain, gate, one_of, tone, unit_power, wander
 
 Spans = list[tuple[float, float]]  # when each beep starts and how long it lasts, in seconds
 
@@ -27,7 +27,9 @@ def _alarm_rhythm(random: Generator, kind: str, total: float) -> Spans:
         return _beeps(period * duty, period * (1 - duty), 1, 0, total)
     if kind == "pairs":
         on = random.uniform(0.15, 0.5)
-        return _beeps(on, random.uniform(0.08, 0.3), 2, random.uniform(0.2, 0.8), total)
+        pairs = _beeps(on, random.uniform(0.08, 0.3), 2, random.uniform(0.2, 0.8), total)
+        second = on * random.choice([1, random.uniform(0.25, 1)])
+        return [(start, second if count % 2 else on) for count, (start, _) in enumerate(pairs)]
     return [(0, total)]
 
 
@@ -47,17 +49,21 @@ def _horn(random: Generator, hz: np.ndarray, rate: int) -> Floats:
     return tone(hz, amplitudes * (1 + gain(random, -5, 25) * np.exp(-4 * octaves**2)), rate)
 
 
-def _as_recorded(random: Generator, wave: np.ndarray) -> Floats:
+def _as_recorded(random: Generator, wave: np.ndarray, rate: int) -> Floats:
     """A tone's level swings when anything moves in the room, and a loud one overloads."""
     swing_db = wander(random, len(wave), int(random.integers(2, 25))) * random.uniform(0, 4)
     wave = unit_power(wave * 10 ** (swing_db / 20))
+    if random.random() < 0.3:  # the recording's own noise
+        wave += coloured_noise(random, len(wave), rate) * gain(random, -45, -18)
+    if random.random() < 0.25:  # the case rattles while it sounds
+        wave += coloured_noise(random, len(wave), rate) * np.abs(wave) * gain(random, -40, -15)
     return unit_power(np.tanh(wave * random.uniform(0.2, 1))) if random.random() < 0.15 else wave
 
 
 def smoke_alarm(random: Generator, length: int, rate: int) -> Floats:
     """Mostly a piezo near 3 kHz; else a fire alarm's horn, its rising whoop or its two tones."""
     time = np.arange(length) / rate
-    kind = one_of(random, {"piezo": 56, "warble": 20, "horn": 14, "whoop": 7, "two tones": 3})
+    kind = one_of(random, {"piezo": 56, "warble": 20, "horn": 18, "whoop": 7, "two tones": 3})
     rhythms = {"three": 35, "four": 4, "pulses": 35, "pairs": 8, "unbroken": 18}
     if kind == "whoop":
         period, low = between(random, 0.7, 4), random.uniform(300, 700)
@@ -71,7 +77,7 @@ def smoke_alarm(random: Generator, length: int, rate: int) -> Floats:
     elif kind == "horn":
         pitch = 520 if random.random() < 0.35 else between(random, 200, 1100)
         wave = _horn(random, pitch * (1 + 0.004 * wander(random, length, 300)), rate)
-        rhythm = one_of(random, {"three": 6, "pulses": 4})
+        rhythm = one_of(random, {"three": 5, "pulses": 5})
         spans = _alarm_rhythm(random, rhythm, time[-1])
     else:
         pitch = random.normal(3150, 230) if random.random() < 0.88 else random.uniform(2400, 4000)
@@ -86,11 +92,13 @@ def smoke_alarm(random: Generator, length: int, rate: int) -> Floats:
             hz *= 1 + random.uniform(-0.06, 0.04) * (
                 1 - gate(time, spans, random.uniform(0.01, 0.1))
             )
+        if random.random() < 0.2:  # an unsteady pitch widens the tone into a narrow band of noise
+            hz *= 1 + random.uniform(0.005, 0.03) * wander(random, length, 1500)
         wave = _piezo(random, hz, rate)
         if random.random() < 0.2:  # a rough drive puts side bands around the tone
             buzz = np.sin(2 * np.pi * between(random, 30, 600) * time)
             wave *= 1 + gain(random, -25, 0) * buzz
-    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.02)))
+    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.02)), rate)
 
 
 def _pitch_of_no_alarm(random: Generator) -> float:
@@ -110,7 +118,7 @@ def appliance_beep(random: Generator, length: int, rate: int) -> Floats:
         starts = np.cumsum(random.uniform(0.3, 1.6, random.integers(1, 5)))
         spans = [(start - starts[0], on) for start in starts]
     wave = _piezo(random, np.full(length, pitch), rate)
-    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.01)))
+    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.01)), rate)
 
 
 def clock_alarm(random: Generator, length: int, rate: int) -> Floats:
@@ -119,7 +127,7 @@ def clock_alarm(random: Generator, length: int, rate: int) -> Floats:
     on, off = random.uniform(0.045, 0.11, 2)
     spans = _beeps(on, off, random.choice([2, 3, 4, 4, 4]), random.uniform(0.2, 0.7), time[-1])
     wave = _piezo(random, np.full(length, _pitch_of_no_alarm(random)), rate)
-    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.005)))
+    return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.005)), rate)
 
 
 def siren(random: Generator, length: int, rate: int) -> Floats:
@@ -134,4 +142,4 @@ def siren(random: Generator, length: int, rate: int) -> Floats:
         height = np.sin(np.pi * cycle ** random.uniform(0.6, 1.2)) ** random.uniform(0.7, 2)
         hz = random.uniform(500, 800) * (1 + random.uniform(0.6, 1.4) * height)
     timbre = random.lognormal(0, 0.6, 8) / np.arange(1, 9) ** random.uniform(1, 3)
-    return _as_recorded(random, tone(hz, timbre, rate))
+    return _as_recorded(random, tone(hz, timbre, rate), rate)

@@ -25,7 +25,7 @@ WESTMINSTER = [0, -4, -2, -9, -9, -2, 0, -4]  # in semitones
 
 def doorbell(random: Generator, length: int, rate: int) -> Floats:
     """Chime bars, a loudspeaker's copy of them, a trembler bell or a buzzer."""
-    kind = one_of(random, {"bars": 52, "loudspeaker": 30, "trembler": 13, "buzzer": 5})
+    kind = one_of(random, {"bars": 52, "loudspeaker": 30, "trembler": 18, "buzzer": 5})
     if kind == "trembler":
         return _trembler(random, length, rate)
     if kind == "buzzer":
@@ -88,6 +88,9 @@ def _chime(random: Generator, length: int, rate: int, *, mechanical: bool) -> Fl
         time = np.arange(length) / rate
         hum = harmonics(random.choice([100, 120]) * time, random.lognormal(0, 1, 40))
         mix += hum * gate(time, [(0, notes[1][0])], 0.01) * gain(random, -45, -20)
+    if random.random() < 0.15:  # the caller rattles the handle, or the latch is drawn
+        for moment in random.uniform(0, 3, random.integers(2, 12)):
+            add_at(mix, clack(random, rate) * gain(random, -20, 3), moment, rate)
     return unit_power(mix) if mechanical else high_passed(mix, between(random, 200, 1500), rate)
 
 
@@ -103,13 +106,16 @@ def _trembler(random: Generator, length: int, rate: int) -> Floats:
     hz = between(random, 900, 2800) * np.append(1, np.sort(random.uniform(1.3, 5.5, 6)))
     rings = between(random, 0.6, 4) * random.uniform(0.3, 1, len(hz))
     blow = struck(hz, random.lognormal(0, 1, len(hz)), rings, length, rate)
-    add_at(blow, clack(random, rate) * gain(random, 0, 24), 0, rate)
-    hammer, period = np.zeros(length, np.float32), 1 / between(random, 12, 60)
+    hammer, period = np.zeros(length, np.float32), 1 / between(random, 10, 80)
     for start, seconds in _presses(random):
         times = np.arange(start, start + seconds, period)
         times += random.uniform(0, 0.15 * period, len(times))
         hammer[(times * rate).astype(int) % length] = random.uniform(0.4, 1, len(times))
-    return unit_power(convolve(hammer, blow)[:length])
+    # The frame rattles with each blow, in a cheap bell far louder than the gong rings.
+    shaking = convolve(hammer, np.exp(-np.arange(rate // 4) / rate / between(random, 0.004, 0.06)))
+    rattle = high_passed(coloured_noise(random, length, rate), between(random, 300, 2500), rate)
+    rattle = unit_power(rattle * shaking[:length]) * gain(random, -15, 14)
+    return unit_power(unit_power(convolve(hammer, blow)[:length]) + rattle)
 
 
 def _buzzer(random: Generator, length: int, rate: int) -> Floats:
