@@ -12,24 +12,6 @@ from ..network.network import Block, Network
 from .results import Result
 
 SHOWN_NODES = 8
-COUNTED_LABELS = 15  # up to which a confusion matrix has room for its numbers
-
-
-def confusion(result: Result) -> Figure:
-    labels, counts = result.confusion()
-    side = min(4 + 0.16 * len(labels), 30)
-    figure = Figure((side, side), layout="constrained")
-    axes = figure.subplots()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    names = [printable(label)[:24] for label in labels]
-    axes.set_xticks(range(len(names)), names, rotation=90, fontsize=8)
-    axes.set_yticks(range(len(names)), names, fontsize=8)
-    axes.set(title="Test clips of all splits", xlabel="chosen", ylabel="true")
-    for row, column in np.argwhere(counts) if len(labels) <= COUNTED_LABELS else ():
-        colour = "white" if shares[row, column] > 0.5 else "black"
-        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
-    return figure
 
 
 def learning_curves(result: Result) -> Figure:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..common.pages import image, table, tag
 from ..training.checkpoint import Checkpoint
 from . import plots
+from .confusion import confusion_figure
 from .results import Result
 from .sweeps import PARAMETERS
 
@@ -36,7 +37,9 @@ def parts(results: list[Result]) -> Iterator[str]:
     yield image(plots.run_times(results), "run times")
     for result in results:
         yield tag("h2", result.experiment.name)
-        yield image(plots.confusion(result), "confusion matrix")
+        labels, counts = result.confusion()
+        figure = confusion_figure(counts, labels, labels, "Test clips of all splits", "chosen")
+        yield image(figure, "confusion matrix")
         yield image(plots.learning_curves(result), "learning curves")
         if not result.experiment.preset.network.local:
             network = Checkpoint.load(result.checkpoint).network

@@ -7,8 +7,9 @@ from statistics import mean, pstdev
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import confusion_matrix
 
-from ..common.files import atomic_write
+from ..common.files import RESULTS, atomic_write
 from .sweeps import Experiment
 from .trial import Trial
 
@@ -17,10 +18,12 @@ RESULTS_VERSION = 1
 
 @dataclass(frozen=True)
 class Result:
+    """One experiment, with a trial for each split."""
+
     experiment: Experiment
     trials: list[Trial]
     checkpoint: Path  # the first split's
-    mel: np.ndarray  # its first test clip
+    mel: np.ndarray  # [frames, mels] of its first test clip
 
     @property
     def vote(self) -> str:
@@ -46,10 +49,8 @@ class Result:
     def confusion(self) -> tuple[list[str], np.ndarray]:
         """Labels, and counts [true, chosen]."""
         pairs = [(clip["label"], clip[self.vote]) for trial in self.trials for clip in trial.clips]
-        labels, indices = np.unique(pairs, return_inverse=True)
-        counts = np.zeros((len(labels), len(labels)), int)
-        np.add.at(counts, tuple(indices.reshape(-1, 2).T), 1)
-        return labels.tolist(), counts
+        labels = sorted({label for pair in pairs for label in pair})
+        return labels, confusion_matrix(*zip(*pairs, strict=True), labels=labels)
 
     def as_json(self) -> dict[str, Any]:
         experiment, (labels, confusion) = self.experiment, self.confusion()
@@ -73,5 +74,5 @@ class Result:
 
 def write_json(results: list[Result], path: Path) -> None:
     content = {"version": RESULTS_VERSION, "experiments": [one.as_json() for one in results]}
-    with atomic_write(path) as file:
+    with atomic_write(path, RESULTS) as file:
         file.write(json.dumps(content, indent=1).encode())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from ..common.errors import UsageError
+from ..common.text import suggestion
 from ..data.datasets import Clip, folds_of
 
 PARTS = ("train", "valid", "test")
@@ -14,6 +15,8 @@ MIN_FOLDS, USUAL_FOLDS = 3, 10
 
 @dataclass(frozen=True)
 class Split:
+    """One way to divide the clips. It is named after its test fold."""
+
     name: str
     train: list[Clip]
     valid: list[Clip]
@@ -37,6 +40,16 @@ def splits_of(clips: list[Clip], folds: int | None, repeats: int, seed: int) -> 
     valid = parts.get("valid") or _stratified(parts["train"], None, seed)["1"]
     held = set(valid)
     return [Split("test", [one for one in parts["train"] if one not in held], valid, parts["test"])]
+
+
+def clips_to_score(clips: list[Clip], only: list[str]) -> list[Clip]:
+    """For a finished model: the folds `only`; else a fixed split's test part; else every clip."""
+    folds = folds_of(clips)
+    if unknown := [name for name in only if name not in folds]:
+        choices = suggestion(unknown[0], folds) if folds else "the data has no folds"
+        raise UsageError(f"there is no fold '{unknown[0]}'; {choices}")
+    chosen = only or [fold for fold in folds if fold == "test"]
+    return [clip for clip in clips if not chosen or clip.fold in chosen]
 
 
 def _rotated(folds: dict[str, list[Clip]]) -> list[Split]:
@@ -68,7 +81,8 @@ def _stratified(clips: list[Clip], folds: int | None, seed: int) -> dict[str, li
         raise UsageError(f"--folds must be {MIN_FOLDS} or more, to train, validate and test")
     if fewest < folds:
         raise UsageError(f"'{rarest}' has {fewest} recordings, too few for {folds} folds")
-    with warnings.catch_warnings(action="ignore"):  # that labels so many may be a regression's
+    # With many labels and few clips, scikit-learn warns that this may be a regression problem.
+    with warnings.catch_warnings(action="ignore"):
         parts = StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(
             labels, labels, recordings
         )

@@ -23,6 +23,8 @@ from .trial import Trial, run_trial
 
 @dataclass
 class Study:
+    """A data set, how to split it (as mclnn-eval's flags say), and where to keep the trials."""
+
     data: Path
     output: Path
     folds: int | None
@@ -68,7 +70,7 @@ class Study:
         [collection] = preset.data.collections
         clips = collection_clips(self.data, collection)
         clips = with_listed_parts(clips, self.lists) if self.lists else clips
-        self._splits(clips, preset)  # a wrong request fails before the long read
+        self._splits(clips, preset)  # so that a wrong request fails before the clips are read
         every = [(clip, collection) for clip in clips]
         material = Material(every, self.data, preset, self.output / "cache", self.progress)
         if not material.readable:

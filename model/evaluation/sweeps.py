@@ -19,6 +19,8 @@ LAYERS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Experiment:
+    """The preset named `base`, perhaps with one `parameter` set to `value`."""
+
     base: str
     preset: Preset
     parameter: str | None = None

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
+from sklearn.metrics import accuracy_score
 
 from ..common.files import atomic_write
 from ..common.progress import progress_bars
@@ -18,6 +19,8 @@ from .splits import Split
 
 @dataclass(frozen=True)
 class Trial:
+    """How one trained network did on the test clips of one split."""
+
     split: str
     clips: list[dict[str, str]]  # file, label, and what each of the two votes chose
     history: list[dict[str, float]]
@@ -26,7 +29,8 @@ class Trial:
     clip_seconds: float  # CPU time to score a test clip from its mel frames
 
     def accuracy(self, vote: str) -> float:
-        return sum(clip[vote] == clip["label"] for clip in self.clips) / len(self.clips)
+        true, chosen = ([clip[key] for clip in self.clips] for key in ("label", vote))
+        return float(accuracy_score(true, chosen))
 
 
 def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:
@@ -38,7 +42,7 @@ def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:
 def tested(material: Material, checkpoint: Checkpoint, split: Split) -> Trial:
     labels = checkpoint.labels
     if not checkpoint.preset.segments and all(one.label != BACKGROUND for one in split.test):
-        labels = labels[:-1]  # no clip is the background that training adds
+        labels = labels[:-1]  # training adds a last label, `background`, which no clip has
     began = time.process_time()
     clips = [
         {"file": str(clip.path), "label": clip.label} | votes(scores[:, : len(labels)], labels)

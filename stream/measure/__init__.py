@@ -1,0 +1,1 @@
+"""Scores finished models on labelled clips, through the listening pipeline."""
