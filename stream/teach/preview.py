@@ -79,9 +79,9 @@ class Announcer:
 
     def labels(self, samples: Floats) -> list[str]:
         """For mono [samples] at the model's rate; each label once, in the order of its start."""
-        track = self._pipeline.join("clip", SourceSettings(input="clip"))
-        self._pipeline.push(track, samples[:, None], self._rate)
-        messages = self._pipeline.leave(track)
+        stages = self._pipeline.join("clip", SourceSettings(input="clip"))
+        self._pipeline.push(stages, samples[:, None], self._rate)
+        messages = self._pipeline.leave(stages)
         return list(dict.fromkeys(one.label for one in messages if isinstance(one, Event)))
 
 
