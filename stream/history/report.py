@@ -25,7 +25,7 @@ EVENT_COLUMNS = {"Began": "", "Label": "", "Source": "", "Length": "number", "dB
 
 def report_html(history: History, wanted: Filter, zone: tzinfo | None = None) -> Iterator[str]:
     """The page, piece by piece. Encode it as UTF-8."""
-    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    style = files(__package__).joinpath("static", "report.css").read_text(encoding="utf-8")
     yield (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="generator" content="mclnn">\n'
