@@ -1,7 +1,7 @@
 """The evaluation data in ../shared, and what mclnn-listen says about it."""
 
 import csv
-import importlib.util
+import importlib
 import json
 import subprocess
 import sys
@@ -16,16 +16,24 @@ Line = dict[str, Any]
 DATA = SHARED / "data"
 
 
+def shared_tool(name: str) -> ModuleType:
+    """A script of ../shared/tools, as a module."""
+    if (tools := str(SHARED / "tools")) not in sys.path:
+        sys.path.append(tools)
+    return importlib.import_module(name)
+
+
 def scene_tool() -> ModuleType:
-    spec = importlib.util.spec_from_file_location("scene", SHARED / "tools" / "scene.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return shared_tool("scene")
+
+
+def split_of(fold: int) -> str:
+    """The split of the other data that goes with a fold of ESC-50."""
+    return "test" if fold == 5 else "valid"
 
 
 def make_scene(folder: Path, fold: int) -> None:
-    split = "test" if fold == 5 else "valid"
+    split = split_of(fold)
     command = [sys.executable, SHARED / "tools" / "scene.py", "make", folder, "--split", split]
     subprocess.run([*command, "--fold", str(fold)], check=True)
 

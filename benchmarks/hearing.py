@@ -19,6 +19,7 @@ from tests.rigs.commands import listen, matching, started
 from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE, save
 
+from . import home
 from .data import DATA, Line, accuracy, fold_clips, hear_scene, make_scene, scene_tool
 from .report import row
 
@@ -75,13 +76,19 @@ def clips(folder: Path, fold: int, options: list[object]) -> None:
     def g711(path: Path, samples: np.ndarray) -> None:
         soundfile.write(path, soxr.resample(samples, RATE, 8_000).clip(-1, 1), 8_000, "ULAW")
 
-    row(f"ESC-50 fold {fold}", f"{accuracy(originals, *options):.2%}")
+    summaries, labels = (
+        matching(listen(*originals, *options), type="summary"),
+        {*originals.values()},
+    )
+    truths = np.array([originals[Path(line["source"])] for line in summaries])
+    among_50 = [max(labels, key=line["scores"].__getitem__) for line in summaries]
+    row(f"ESC-50 fold {fold}, among its 50 labels", f"{np.mean(truths == among_50):.2%}")
+    row("among all labels", f"{np.mean(truths == [line['label'] for line in summaries]):.2%}")
     row("40 dB quieter, as floats", changed(lambda path, x: save(path, x / 100, subtype="FLOAT")))
-    row("40 dB quieter, in 16 bits", changed(lambda path, x: save(path, x / 100)))
     row("through 8 kHz G.711", changed(g711))
 
 
-def papers_network(folder: Path, fold: int) -> None:
+def papers_network(folder: Path, fold: int, _: list[object]) -> None:
     """The shipped model "esc10", on ESC-10's own 44.1 kHz clips."""
     names = load_preset("esc10-model").data.collections[0].labels or {}
     originals = [clip for clip in read_dataset(DATA / "ESC-10") if clip.fold == str(fold)]
@@ -117,20 +124,30 @@ def pairs(folder: Path, fold: int, options: list[object]) -> None:
     row("pairs in which they are the summary's best two", f"{np.mean(ranked):.1%}")
 
 
+MEASURES = {
+    "alerts": home.alerts,
+    "scene": scenes,
+    "clips": clips,
+    "pairs": pairs,
+    "privacy": home.privacy,
+    "faults": home.faults,
+    "esc10": papers_network,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="default")
     parser.add_argument("--fold", type=int, choices=[4, 5], default=5, help="4 is for choosing")
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     arguments = parser.parse_args()
     model = load_model(arguments.model)
     row("file", f"{model_path(arguments.model).stat().st_size / 1e6:.2f} MB")
     rate = multiply_adds(model) / model.description.stride_seconds
     row("multiply-adds a second", f"{rate / 1e6:.1f} M")
-    for measure in (scenes, clips, pairs):
+    for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
-            measure(Path(folder), arguments.fold, ["--model", arguments.model])
-    with tempfile.TemporaryDirectory() as folder:
-        papers_network(Path(folder), arguments.fold)
+            MEASURES[name](Path(folder), arguments.fold, ["--model", arguments.model])
 
 
 if __name__ == "__main__":
