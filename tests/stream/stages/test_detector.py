@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mclnn.stream.settings import Settings, Source
+from mclnn.stream.settings import Settings, SourceSettings
 from mclnn.stream.stages.detector import Detector
 from mclnn.stream.stages.rules import rules_for
 
@@ -20,7 +20,7 @@ def detect(model):
         for seconds, level_db, high in stretches:
             votes += [[high.get(label, 0) for label in description.labels]] * round(10 * seconds)
             levels += [level_db] * round(10 * seconds)
-        settled = rules_for(Settings(rules=rules), Source(input="-"), description)
+        settled = rules_for(Settings(rules=rules), SourceSettings(input="-"), description)
         detector = Detector(description, settled)
         return detector.push(0, np.float32(votes), levels) + detector.close(len(levels) / 10)
 
