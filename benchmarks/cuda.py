@@ -69,9 +69,10 @@ class Checks:
             places[rows] += frames
             got, expected = (one.step(rows.tolist(), new)[0] for one in (ours, reference))
             differences.append(np.abs(got - expected).max())
-            if number % 5 == 4:
-                ours.reset(rows[0])
-                reference.reset(rows[0])
+            if number % 3 == 2:
+                for index in rows[:2]:  # two, so that one of them takes part in the next step
+                    ours.reset(index)
+                    reference.reset(index)
         finding = f"scores within {np.max(differences):.0e} of the CPU's"
         if not np.max(differences) <= providers.TOLERANCE:
             raise MclnnError(f"{finding}, and the limit is {providers.TOLERANCE:.0e}")

@@ -38,9 +38,9 @@ def cuda_engine(model: AnyModel, sources: int, *, files: int = 0) -> tuple[Engin
 
     The error is a `NoGpuError` only on a machine that has no NVIDIA GPU.
     """
-    usable_gpu()
     if not isinstance(model, Model):
         raise MclnnError("analytical features run on the CPU only")
+    usable_gpu()
     from .bound_engine import BoundEngine  # it needs `onnx`, which is slow to import
 
     missing = load_cuda_libraries()
@@ -62,7 +62,7 @@ def cuda_engine(model: AnyModel, sources: int, *, files: int = 0) -> tuple[Engin
 
 def open_engine(model: AnyModel, sources: int, provider: Provider, *, files: int = 0) -> Engine:
     """An engine for `sources` live sources and a queue of `files` files."""
-    if provider != "cpu":
+    if provider == "cuda" or (provider == "auto" and isinstance(model, Model)):
         try:
             return cuda_engine(model, sources, files=files)[0]
         except MclnnError as error:
