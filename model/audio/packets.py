@@ -15,6 +15,13 @@ from ..common.errors import MclnnError
 from .block import MAX_BLOCK_BYTES, Block
 from .timeline import Timeline
 
+# What recorders, phones and cameras write. FFmpeg knows hundreds more, and takes raw samples for
+# some of those, which it would then decode into nonsense.
+FORMATS = """
+    aac ac3 aiff alaw amr ape asf au avi caf dhav dss dts dv eac3 flac flv g722 g726 gsm hls ircam
+    live_flv loas matroska mov mp3 mpc mpc8 mpeg mpegts mpjpeg mulaw mxf nistsphere nut ogg rm rtsp
+    s16be shn sox tak tta voc w64 wav webvtt wv
+"""
 # How late a frame may be stamped before audio counts as missing, by format. Videos often carry the
 # time at which their audio arrived. RTP loses whole packets, so there it is a share of a frame.
 TOLERANCE_SECONDS = {"flac": 0.002, "ogg": 0.1, "mpegts": 0.1, "hls": 0.1}
@@ -26,6 +33,7 @@ UNTIMED_FORMATS = ("mp3", "aac")
 TAG = re.compile(rb"(?:TAG.{125})?ID3...(?P<size>....)|TAG|APETAGEX|LYRICSBEGIN", re.DOTALL)
 # A recording that was cut out of a stream may begin and end with part of a frame.
 RAGGED_EDGE_SECONDS = 0.25
+MAX_OGG_START_SECONDS = 10.0  # a file that begins later was cut out of a stream
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
@@ -43,6 +51,7 @@ def open_container(
     """Opens a URL or a file object that has audio. `timeouts` are seconds to open and to read."""
     # Before version 19, PyAV fails on tags that are not UTF-8 unless it is told not to.
     lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    options = options | {"format_whitelist": ",".join(FORMATS.split())}
     container: InputContainer = av.open(
         file, "r", options=options, timeout=timeouts, io_open=io_open, **lenient
     )
@@ -65,8 +74,7 @@ class AudioTrack:
         self.heard_seconds = self.lost_seconds = 0.0
         self.end_seconds = 0.0  # how far into the track the latest frame ended
         self.end_byte = 0  # how far into the file the latest packet ended
-        # A FLAC file counts its samples from 0, so damage to its first frames shows too.
-        self._first_time = 0.0 if self.format == "flac" and self.stream.duration else None
+        self._first_time = 0.0 if self._counts_from_zero() else None
         self._timeline = Timeline(self._first_time)
         self._good_bytes = self._tag_end_byte = 0
         self._bad_bytes, self._bad_seconds = 0, 0.0  # since the latest good frame
@@ -77,6 +85,12 @@ class AudioTrack:
         if self.stream.duration and self.stream.time_base:
             return float(self.stream.duration * self.stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
+
+    def _counts_from_zero(self) -> bool:
+        """Then damage to its first frames shows too. A stream that we join midway does not."""
+        if self.format == "ogg" and self._container.size and self.stream.time_base:
+            return (self.stream.start_time or 0) * self.stream.time_base < MAX_OGG_START_SECONDS
+        return self.format == "flac" and bool(self.stream.duration)
 
     def packets(self) -> Iterator[Packet]:
         """The track's packets, as they are read."""
@@ -127,10 +141,10 @@ class AudioTrack:
             self._count_bad(packet)
             return []
         # The MP3 decoder skips a stretch of zeros, such as a failing disk leaves, without a word.
-        zeros = packet.size - len(bytes(packet).lstrip(b"\0")) if self.format == "mp3" else 0
-        if zeros < packet.size:
-            self._bad_bytes += zeros if self.heard_seconds else 0
-            self._good_bytes += packet.size - zeros
+        unused = packet.size - len(bytes(packet).lstrip(b"\0")) if self.format == "mp3" else 0
+        if unused < packet.size:
+            self._bad_bytes += unused if self.heard_seconds else 0
+            self._good_bytes += packet.size - unused
         # Bytes of a picture in a tag may happen to look like a frame.
         return [] if 0 < self.end_byte <= self._tag_end_byte else frames
 
@@ -154,18 +168,19 @@ class AudioTrack:
     def _gap_before(self, frame: av.AudioFrame) -> float:
         """The seconds that are missing before `frame`, which is then counted as heard."""
         time, seconds = frame.time, frame.samples / frame.sample_rate
-        if self._first_time is None:
-            self._first_time = time or 0.0
+        if self.format == "flac" and not self.heard_seconds:
+            time = None  # beside damage, FFmpeg makes the first one up from those after it
         if self.format == "rtsp" or self._bad_bytes:
             tolerance = TOLERANCE_FRAMES * seconds
         else:
             tolerance = TOLERANCE_SECONDS.get(self.format, OTHER_TOLERANCE_SECONDS)
         gap = self._timeline.gap_before(time, seconds, tolerance)
-        if self._bad_bytes:
-            damaged = self._damaged_seconds()
-            if self.heard_seconds or damaged > RAGGED_EDGE_SECONDS:
-                gap = max(gap, damaged)
-            self._bad_bytes, self._bad_seconds = 0, 0.0
+        if self._first_time is None:  # no earlier timestamp can show what was lost before this one
+            self._first_time, damaged = time or 0.0, self._damaged_seconds()
+            gap = damaged if damaged > RAGGED_EDGE_SECONDS else 0.0
+        elif self._bad_bytes and self.format in UNTIMED_FORMATS:
+            gap = max(gap, self._damaged_seconds())
+        self._bad_bytes, self._bad_seconds = 0, 0.0
         self.heard_seconds += seconds
         self.lost_seconds += gap
         self.end_seconds = max(self.end_seconds + gap, (time or 0.0) - self._first_time) + seconds

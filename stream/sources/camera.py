@@ -115,7 +115,7 @@ class Camera(Source):
             return self._trust.complaint(self._parts) or "the connection broke, or was not made"
         if isinstance(error, av.HTTPUnauthorizedError):
             return f"{error.strerror}; check the user's name and the password"
-        if isinstance(error, av.InvalidDataError):
+        if isinstance(error, av.InvalidDataError) or error.errno == errno.EINVAL:
             return "what it sends is not audio that can be decoded"
         return str(error.strerror)
 

@@ -50,7 +50,8 @@ def choose_sources(
             f"{live} live sources is past the limit of {MAX_LIVE_SOURCES}; "
             "share them among several listeners"
         )
-    _allow_open_files(OPEN_FILES_A_SOURCE * live + OTHER_OPEN_FILES)
+    if live:  # for the most that there can be, since a reload may add more
+        _allow_open_files(OPEN_FILES_A_SOURCE * MAX_LIVE_SOURCES + OTHER_OPEN_FILES)
     return sources
 
 

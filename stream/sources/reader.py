@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -53,21 +54,30 @@ class Arrivals:
         with suppress(queue.Empty):
             self._signals.get(timeout=seconds)
 
-    def close(self) -> None:
-        """Releases what waiting needs."""
-
 
 class Reader:
-    """Queues a source's blocks, and what befalls it, for the loop to take."""
+    """Queues a source's blocks, and what befalls it, for the loop to take.
 
-    def __init__(self, source: Source, arrivals: Arrivals, lost_after_seconds: float) -> None:
-        self.source, self._arrivals = source, arrivals
+    `can_wait` is called on the reader's thread with each item that has been queued. If it says yes,
+    the loop is not woken for that item.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        arrivals: Arrivals,
+        lost_after_seconds: float,
+        can_wait: Callable[[Item], bool] | None = None,
+    ) -> None:
+        self.source, self._arrivals, self._can_wait = source, arrivals, can_wait
         self.lost_after_seconds = lost_after_seconds
         self.opening = True  # the first try has given neither audio nor an error yet
         self._items: list[Item] = []
         self._fill = 0.0  # of the queue, from 0 to 1
         self._dropped = 0  # samples that no block has reported yet
-        self._room = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._room = threading.Condition(self._lock)
+        self._waiting_for_room = False
         self._stopped = threading.Event()
         self._lost = False
         self._heard_at = time.monotonic()
@@ -79,28 +89,28 @@ class Reader:
         """What has come since the last call. If audio is overdue, that is one `Lost`."""
         if not self._items:
             return self._watch()
-        with self._room:
+        with self._lock:
             items, self._items, self._fill = self._items, [], 0.0
-            self._room.notify()
+            if self._waiting_for_room:
+                self._room.notify()
+                self._heard_at = time.monotonic()  # the delay was ours
         self.opening, self._lost = False, not isinstance(items[-1], Block)
-        self._note_arrival(items)
         return items
 
     def stop(self) -> int:
         """Gives the number of dropped samples that no block has reported."""
         self._stopped.set()
         self.source.close()
-        with self._room:
+        with self._lock:
             self._room.notify()
             return self._dropped
 
-    def _note_arrival(self, items: list[Item]) -> None:
+    def _note_arrival(self, seconds: float) -> None:
         now = time.monotonic()
         if self.source.bursty:
             # This drains twice as fast as time passes, so that a steady stream builds up nothing.
             left = max(0.0, self._burst_seconds - 2 * (now - self._heard_at))
-            new = sum(len(item.samples) / item.rate for item in items if isinstance(item, Block))
-            self._burst_seconds = min(left + new, MAX_BURST_SECONDS)
+            self._burst_seconds = min(left + seconds, MAX_BURST_SECONDS)
         self._heard_at = now
 
     def _watch(self) -> list[Item]:
@@ -132,22 +142,27 @@ class Reader:
             self._stopped.wait(next(pauses))
 
     def _put_block(self, block: Block) -> None:
-        samples = block.samples
-        with self._room:
+        samples, seconds = block.samples, len(block.samples) / block.rate
+        with self._lock:
             while self._fill >= 1 and not self.source.lossy and not self._stopped.is_set():
+                self._waiting_for_room = True
                 self._room.wait()
+            self._waiting_for_room = False
+            self._note_arrival(seconds)
             if self._fill >= 1:
                 self._dropped += block.dropped + len(samples)
                 return
             if self._dropped:
                 block, self._dropped = block._replace(dropped=block.dropped + self._dropped), 0
-            self._fill += max(
-                len(samples) / block.rate / QUEUE_SECONDS, samples.nbytes / QUEUE_BYTES
-            )
+            self._fill += max(seconds / QUEUE_SECONDS, samples.nbytes / QUEUE_BYTES)
             self._items.append(block)
-        self._arrivals.wake()
+        self._announce(block)
 
     def _put(self, item: Item) -> None:
-        with self._room:
+        with self._lock:
             self._items.append(item)
-        self._arrivals.wake()
+        self._announce(item)
+
+    def _announce(self, item: Item) -> None:
+        if not (self._can_wait and self._can_wait(item)) or self._fill >= 1:
+            self._arrivals.wake()

@@ -3,6 +3,7 @@ import logging
 import os
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,7 @@ WHOLE = {
     ),
     "two WAVs of different rates": (lambda: WAV + LIST + written("WAV", "PCM_24", 8_000), 12),
     "G.722 in a WAV": (lambda: encoded(AUDIO, "wav", "g722"), 6),
+    **{kind: (partial(written, "WAV", kind), 6) for kind in ("PCM_U8", "PCM_32", "DOUBLE")},
     "RF64": (lambda: written("RF64"), 6),
     "AIFF": (lambda: written("AIFF"), 6),
     "an MP3 with no length": (lambda: mp3(into=Unseekable), 6),
@@ -111,8 +113,8 @@ def test_a_chain_that_changes_its_codec_is_read_whole_or_its_shortfall_is_said()
     assert "cannot be read beyond 6.0 s" in decoded(from_pipe(chain))[-1]
 
 
-def damaged(content, filling):
-    at = len(content) * 2 // 5
+def damaged(content, filling, at=None):
+    at = at or len(content) * 2 // 5
     return content[:at] + filling + content[at + len(filling) :]
 
 
@@ -120,6 +122,7 @@ NOISE = np.random.default_rng(0).bytes(900)
 DAMAGED = {
     "one FLAC frame": lambda: damaged(written("FLAC"), NOISE[:9]),
     "a hole in a FLAC": lambda: damaged(written("FLAC"), bytes(20_000)),
+    "the start of a FLAC": lambda: damaged(written("FLAC"), bytes(20_000), at=10_000),
     "noise in an MP3": lambda: damaged(mp3(), NOISE),
     "a hole in an MP3": lambda: damaged(mp3(), bytes(2_048)),
     "an Ogg page": lambda: damaged(written("OGG"), NOISE[:9]),
@@ -150,6 +153,11 @@ def test_what_is_not_audio_is_refused_and_a_playlist_is_not_followed(content):
     Path("b.wav").write_bytes(WAV)
     with pytest.raises(NotAudio, match="it is"):
         decoded(from_file(content))
+
+
+def test_raw_samples_are_not_taken_for_some_obscure_format():
+    with pytest.raises(NotAudio):
+        decoded(from_pipe(b"\4\0" + sounds.pcm(AUDIO)))  # as a video game's ADPCM begins
 
 
 def test_a_live_pipe_gives_its_first_samples_at_once():

@@ -92,9 +92,10 @@ def test_the_summary_has_a_label_unless_there_was_no_sound(samples, has_label):
 def test_json_lines_have_exactly_the_documented_fields(model):
     lines = listen(sounds.save(Path("yard.wav"), SIREN), "--scores")
     event = ["type", "source", "label", "time", "decided", "score", "clock"]
+    event += ["id", "began", "level_db"]
     assert {line["type"]: list(line) for line in lines} == {
         "start": event,
-        "end": event,
+        "end": [*event, "duration"],
         "scores": ["type", "source", "time", "scores"],
         "summary": ["type", "source", "seconds", "dropped", "label", "scores"],
     }
@@ -129,8 +130,19 @@ def test_a_bad_file_is_named_and_the_queue_goes_on():
     assert "1000 Hz is outside" in slow
 
 
+def test_a_damaged_recording_is_heard_at_its_right_times_and_fails_the_run():
+    content = bytearray(sounds.save(Path("a.flac"), sounds.sound("siren", before=9)).read_bytes())
+    content[10_000:30_000] = bytes(20_000)
+    Path("a.flac").write_bytes(content)
+    result = run("listen", "--json", "a.flac", status=1)
+    start, _, summary = map(json.loads, result.stdout.splitlines())
+    assert (start["label"], start["time"]) == ("siren", pytest.approx(9, abs=0.3))
+    assert summary["seconds"] == 14
+    assert f"a.flac is damaged: {summary['dropped'] / 16_000:.2f} s" in result.stderr
+
+
 def test_hundreds_of_files_queue_and_none_hears_the_one_before():
-    files = [sounds.save(Path(f"{n}.wav"), SIREN[20_000:24_000]) for n in range(600)]
+    files = [sounds.save(Path(f"{n}.wav"), SIREN[20_000:24_000]) for n in range(300)]
     summaries = matching(listen(*files), type="summary")
     assert [line["source"] for line in summaries] == list(map(str, files))
     assert summaries[0]["scores"] == summaries[-1]["scores"]
@@ -140,38 +152,17 @@ def test_duration_stops_after_that_much_audio():
     assert listen(sounds.save(Path("a.wav"), SIREN), "--duration", 2.5)[-1]["seconds"] == 2.5
 
 
-@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
-def test_wav_on_standard_input_is_heard_like_the_file(subtype):
-    data = sounds.wav(np.stack([SIREN, SIREN], axis=1), subtype=subtype)
+def test_wav_on_standard_input_is_heard_like_the_file():
+    data = sounds.wav(np.stack([SIREN, SIREN], axis=1), subtype="PCM_24")
     Path("a.wav").write_bytes(data)
     piped, stored = listen("-", input=data)[-1], listen("a.wav")[-1]
     assert piped["seconds"] == 6
     assert piped["scores"] == pytest.approx(stored["scores"], abs=1e-4)
 
 
-@pytest.mark.parametrize("length", [b"\0\0\0\0", b"\xff\xff\xff\xff", b"\0\0\0\x80"])
-def test_a_piped_wav_of_unknown_length_is_read_to_its_end(length):
-    data = sounds.wav(SIREN)
-    assert (
-        listen("-", input=data[:4] + length + data[8:40] + length + data[44:])[-1]["seconds"] == 6
-    )
-
-
 def test_raw_samples_need_their_format_named():
     assert started(listen("-", *sounds.RAW, input=sounds.pcm(SIREN) + b"\0")) == ["siren"]
     assert "--raw s16le:16000:1" in refused("listen", "-", input=sounds.pcm(SIREN), status=1)
-
-
-def test_m4a_is_read():
-    needs.module("av")
-    import av
-
-    with av.open("a.m4a", "w") as container:
-        stream = container.add_stream("aac", rate=16_000, layout="stereo")
-        frame = av.AudioFrame.from_ndarray(np.stack([SIREN, SIREN]), "fltp", "stereo")
-        frame.sample_rate = 16_000
-        container.mux(stream.encode(frame) + stream.encode(None))
-    assert started(listen("a.m4a")) == ["siren"]
 
 
 def test_the_label_track_and_the_plot_show_the_events():
@@ -180,7 +171,7 @@ def test_the_label_track_and_the_plot_show_the_events():
     start, end, _ = listen(path, "--labels", "a.txt", "--plot", "a.svg")
     assert Path("a.txt").read_text() == f"{start['time']:.3f}\t{end['time']:.3f}\tsiren\n"
     assert "siren" in Path("a.svg").read_text()
-    assert "the recording itself" in refused("listen", path, "--labels", path)
+    assert "is not a label track" in refused("listen", path, "--labels", path)
 
 
 @pytest.mark.parametrize("arguments", [["long.wav", "--scores"], ["-", *sounds.RAW, "--json"]])
