@@ -16,10 +16,11 @@ from ..sources.base import Source
 from ..sources.reader import Arrivals
 from ..stages.pipeline import NO_EXTRAS, Pipeline
 from ..stages.source_stages import Extras
-from .monitor import GATHER_SECONDS, Monitor
+from .gathering import GATHER_SECONDS
+from .monitor import Monitor
 from .recordings import Recording, RecordingQueue
 
-IDLE_SECONDS = GATHER_SECONDS  # the longest sleep, when no audio comes
+IDLE_SECONDS = GATHER_SECONDS + 0.1  # the longest sleep; a quiet source wakes the loop before it
 # With many live sources, waiting a moment lets them step as one batch.
 BATCH_SECONDS_PER_SOURCE, MAX_BATCH_SECONDS = 0.002, 0.05
 
@@ -68,14 +69,16 @@ class Session:
         woken = time.monotonic()
         if len(self._live) > 1 and not self._recorded:
             time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
-        eager = self._wants_scores or snapshot_seconds < GATHER_SECONDS
+        shown = snapshot_seconds < GATHER_SECONDS
         messages: list[Message] = []
         for monitor in self._live:
-            messages += monitor.collect(eager=eager)
+            messages += monitor.collect(woken, shown=shown)
         for monitor, recording in self._recorded.items():
             if self.recordings.has_room(recording):
-                messages += monitor.collect(eager=False)
+                messages += monitor.collect(woken, shown=False)
         messages += self.pipeline.step()
+        for monitor in self._live:
+            monitor.settle(may_gather=not (shown or self._wants_scores))
         self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
         messages += self._close_live(
             [one for one in self._live if one.ended or one.is_overdue(woken)]

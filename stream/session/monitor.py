@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,14 +12,13 @@ from ...model.common.errors import MclnnError
 from ..messages import Failed, Message, Opened, State, Status, now
 from ..snapshot import SourceSnapshot
 from ..sources.base import Block, Source
-from ..sources.reader import Arrivals, Ended, Lost, Reader
+from ..sources.reader import Arrivals, Ended, Item, Reader
 from ..stages.pipeline import Pipeline
-from ..stages.quiet import QuietMeter
+from .gathering import GATHER_SECONDS, Gatherer
 
 SILENT_SECONDS = 3.0  # an input that keeps one value this long is reported silent
 CLIPPING_SECONDS = 2.0
 CLIPPING = 0.999
-GATHER_SECONDS = 0.5  # the longest that a quiet source's audio waits to be heard
 # `duration` counts audio. This much later by the wall clock, a live source that lags is ended too.
 DURATION_GRACE_SECONDS = 2.0
 
@@ -35,15 +35,12 @@ class Monitor:
         if not source.live:
             self.opened = Opened(source.name, source.fingerprint(), source.began)
             self.stages.origin, self.stages.whole_steps = source.began, True
-        self._reader = Reader(source, arrivals, pipeline.settings.lost_after_seconds)
+        self._gatherer, lost_after_seconds = Gatherer(), pipeline.settings.lost_after_seconds
+        self._reader = Reader(source, arrivals, lost_after_seconds, self._gatherer.can_wait)
         self.state: State | None = None
         self.detail = ""
         self.ended: Ended | None = None
-        self._quiet = QuietMeter()
-        self._gathered: list[Block] = []  # of one format, with no gap between them
-        self._gathered_seconds = 0.0
-        self._gathered_at = 0.0  # when the first of them came, by the monotonic clock
-        self._arrived_at = 0.0  # when the last of them came, by the wall clock
+        self._settled = (0.0, False)
         self._missing = 0  # samples lost since the last block that held any
         self._clipped_at = -math.inf
         self._began_at = time.monotonic()  # its opening, and later its first audio
@@ -62,37 +59,24 @@ class Monitor:
         # A camera or a microphone may be slow to answer, and has its own limit for that.
         return not (self._reader.opening and self.source.lossy)
 
-    def collect(self, *, eager: bool) -> list[Message]:
+    def collect(self, now: float, *, shown: bool) -> list[Message]:
         """Gives the stages what has arrived, and says what that changes.
 
-        Unless it is `eager`, as for a live display, a quiet source gathers several blocks into
-        one step. The events are the same, and the first block that stands out ends the wait.
+        `now` is by the monotonic clock. A source that is `shown` is watched for clipping.
         """
-        messages: list[Message] = []
-        can_wait, taken_to = True, self.stages.seconds
-        for item in self._reader.take():
-            if isinstance(item, Block):
-                messages += self._gather(item, eager)
-                can_wait &= not eager and self._is_quiet(item)
-                if self._gathered_seconds >= GATHER_SECONDS - 1e-6:
-                    messages += self._hear_gathered()
-                continue
-            messages += self._hear_gathered()
-            if isinstance(item, Lost) and self.source.live and not self.ended:
-                messages += self._lose(item.detail)
-            elif isinstance(item, Ended):
-                self.ended = self.ended or item
-        can_wait &= self.stages.seconds == taken_to  # or the source takes a step in any case
-        if not can_wait or time.monotonic() - self._gathered_at >= GATHER_SECONDS:
-            messages += self._hear_gathered()
-        return messages
+        return self._take(shown) if self._gatherer.is_due(now) else []
+
+    def settle(self, *, may_gather: bool) -> None:
+        """Call it after each step. While all is quiet, blocks may then wait for one another."""
+        if self._settled != (settled := (self.stages.seconds, may_gather)):
+            self._settled = settled
+            self._gatherer.allowed = may_gather and self.stages.at_rest
 
     def finish(self, *, stopped: bool) -> list[Message]:
         """Hears the source out, and closes it with its summary. `stopped` excuses its absence."""
         stages, name = self.stages, self.source.name
-        stages.dropped += self._reader.stop()
-        messages = self._hear_gathered()
-        stages.dropped += self._missing
+        messages = self._take(shown=False) if self._gatherer.is_waiting else []
+        stages.dropped += self._reader.stop() + self._missing
         if stages.seconds and not stages.moved_at:
             messages += self._enter("silent")
         messages += self._pipeline.leave(stages)
@@ -125,45 +109,31 @@ class Monitor:
             mel_end=stretch.decided_to if stretch else stages.seconds,
         )
 
-    def _gather(self, block: Block, eager: bool) -> list[Message]:
+    def _take(self, shown: bool) -> list[Message]:
         messages: list[Message] = []
-        if self._gathered and (block.dropped or _format(block) != _format(self._gathered[0])):
-            messages += self._hear_gathered()
-        self._missing += block.dropped
-        if self.ended or not len(block.samples):
-            return messages
-        if eager and _clips(block.samples):  # only a display shows it
-            self._clipped_at = time.monotonic()
-        if not self._gathered:
-            self._gathered_at = time.monotonic()
-        self._gathered.append(block)
-        self._gathered_seconds += len(block.samples) / block.rate
-        self._arrived_at = time.time()
+        for item in _joined(self._reader.take()):
+            if self.ended:
+                break
+            if isinstance(item, Block):
+                messages += self._hear(item)
+                if shown and _clips(item.samples):
+                    self._clipped_at = time.monotonic()
+            elif isinstance(item, Ended):
+                self.ended = item
+            elif self.source.live:  # a recording on a slow disk is simply waited for
+                messages += self._lose(item.detail)
         return messages
 
-    def _is_quiet(self, block: Block) -> bool:
-        return (
-            self.source.live
-            and self._quiet.push(block.samples, block.rate)
-            # Nothing is decided while blocks gather, so the first of them settles this.
-            and (len(self._gathered) > 1 or self.stages.at_rest)
-        )
-
-    def _hear_gathered(self) -> list[Message]:
-        if not self._gathered:
-            return []
-        blocks, self._gathered, self._gathered_seconds = self._gathered, [], 0.0
-        stages, rate = self.stages, blocks[0].rate
+    def _hear(self, block: Block) -> list[Message]:
+        stages, samples, rate = self.stages, block.samples, block.rate
+        self._missing += block.dropped
         if not stages.seconds:
-            self._began_at = self._gathered_at
-        samples = blocks[0].samples
-        if len(blocks) > 1:
-            samples = np.concatenate([block.samples for block in blocks])
+            self._began_at = time.monotonic()
         left = (self._duration - stages.seconds) * rate - self._missing
         if left < len(samples) + 0.5:
             samples, self.ended = samples[: max(0, round(left))], Ended()
-            if not len(samples):
-                return []
+        if not len(samples):
+            return []
         try:
             messages = self._pipeline.push(stages, samples, rate, self._missing)
         except MclnnError as error:
@@ -171,7 +141,7 @@ class Monitor:
             return []
         self._missing = 0
         if self.source.live:
-            stages.origin = datetime.fromtimestamp(self._arrived_at - stages.seconds, UTC)
+            stages.origin = datetime.fromtimestamp(self._gatherer.arrived_at - stages.seconds, UTC)
             silent = stages.seconds - stages.moved_at >= SILENT_SECONDS
             messages += self._enter("silent" if silent else "listening")
         return messages
@@ -195,10 +165,35 @@ class Monitor:
         return [Status(self.source.name, state, self.detail, now())]
 
 
-def _format(block: Block) -> tuple[object, ...]:
-    return block.rate, block.samples.shape[1:], block.samples.dtype
+def _joined(items: list[Item]) -> Iterator[Item]:
+    """The same, with short blocks joined where nothing comes between them. It saves calls."""
+    run: list[Block] = []
+    for item in items:
+        if run and not (isinstance(item, Block) and _follows(run, item)):
+            yield _as_one(run)
+            run = []
+        if isinstance(item, Block):
+            run.append(item)
+        else:
+            yield item
+    if run:
+        yield _as_one(run)
+
+
+def _follows(run: list[Block], block: Block) -> bool:
+    before, after = (
+        (one.rate, one.samples.shape[1:], one.samples.dtype) for one in (run[0], block)
+    )
+    short = sum(len(one.samples) for one in run) < GATHER_SECONDS * block.rate
+    return short and before == after and not block.dropped
+
+
+def _as_one(run: list[Block]) -> Block:
+    if len(run) == 1:
+        return run[0]
+    return run[0]._replace(samples=np.concatenate([block.samples for block in run]))
 
 
 def _clips(samples: np.ndarray) -> bool:
-    extremes = as_float(np.array([samples.min(), samples.max()], samples.dtype))
-    return bool(np.abs(extremes).max() >= CLIPPING)
+    extremes = np.array([samples.min(), samples.max()] if len(samples) else [], samples.dtype)
+    return bool((np.abs(as_float(extremes)) >= CLIPPING).any())

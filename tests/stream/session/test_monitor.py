@@ -10,6 +10,7 @@ from mclnn.stream.sources.base import Block, Source
 from mclnn.stream.sources.reader import Arrivals
 from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs import sounds
+from tests.rigs.commands import until
 
 BLOCK = sounds.RATE // 10
 
@@ -24,12 +25,16 @@ def heard(model, samples, *, eager=False, duration=math.inf):
     audio waiting. The test hands the blocks over itself, so that it decides on the turns.
     """
     pipeline, timed, waits = Pipeline(model, Settings(provider="cpu"), 1), [], 0
-    arrivals = Arrivals()
+    arrivals, queued = Arrivals(), []
     monitor = module.Monitor(Unread("a"), pipeline, arrivals, duration)
+    until(monitor._reader.take)  # its thread is done
+    monitor._reader.take = lambda: [queued.pop(0) for _ in range(len(queued))]
     blocks = samples.reshape(-1, BLOCK, samples[0].size)
     for turn, block in enumerate(blocks, 1):
-        monitor._reader.take = lambda block=block: [Block(block, sounds.RATE)]
-        timed += [(turn, one) for one in monitor.collect(eager=eager) + pipeline.step()]
+        queued.append(Block(block, sounds.RATE))
+        if not monitor._gatherer.can_wait(queued[-1]):
+            timed += [(turn, one) for one in monitor.collect(0, shown=False) + pipeline.step()]
+            monitor.settle(may_gather=not eager)
         waits += monitor.stages.seconds < turn / 10 - 1e-6
     return timed + [(None, one) for one in monitor.finish(stopped=False)], waits
 
