@@ -27,8 +27,8 @@ from .meter import Meter
 from .report import machine, row
 
 DEVICE = "default"  # the name under which a desktop offers its sound server
-# Before it is measured: the first steps load code, and a quiet room takes a while to count as one.
-SETTLE_SECONDS = {"busy": 2.0, "quiet": 8.0}
+SETTLE_SECONDS = 2.0  # the first steps still load code and fill buffers
+START_SECONDS = 20.0  # the room is already sounding while a program starts
 BASELINE, JSON, DISPLAY = "YAMNet's shape in a bare loop", "--json", "the display, at 80x24"
 
 Environment = dict[str, str]
@@ -75,14 +75,15 @@ def microphone() -> Iterator[tuple[SoundServer, Environment]]:
         yield server, USERS_ENVIRONMENT | way
 
 
-def cost(program: Program, recording: Path, settle: float, seconds: float) -> tuple[float, float]:
+def cost(program: Program, recording: Path, seconds: float) -> tuple[float, float]:
     """The share of a core, and megabytes. Each program has the machine and the device to itself."""
-    with microphone() as (server, environment), program(environment) as pid:
+    with microphone() as (server, environment):
         server.play(recording, DEVICE)
-        time.sleep(settle)
-        meter = Meter(pid)
-        time.sleep(seconds)
-        return meter.share(), meter.megabytes()
+        with program(environment) as pid:
+            time.sleep(SETTLE_SECONDS)
+            meter = Meter(pid)
+            time.sleep(seconds)
+            return meter.share(), meter.megabytes()
 
 
 def start_seconds(model: str) -> float:
@@ -119,11 +120,10 @@ def main() -> None:
         folder = Path(temporary)
         every = programs(folder, model)
         for room, samples in rooms.items():
-            settle = SETTLE_SECONDS[room]
-            length = round((settle + seconds + 1) * RATE)
+            length = round((START_SECONDS + SETTLE_SECONDS + seconds) * RATE)
             recording = save(folder / f"{room}.wav", np.resize(samples, length))
             names = every if room == "busy" else (BASELINE, JSON)
-            costs = {name: cost(every[name], recording, settle, seconds) for name in names}
+            costs = {name: cost(every[name], recording, seconds) for name in names}
             for name, (share, megabytes) in costs.items():
                 ratio = share / costs[BASELINE][0]
                 figures = f"{share:.2%} of a core, {ratio:.2f} of YAMNet, {megabytes:.0f} MB"
