@@ -1,9 +1,11 @@
 """ONNX Runtime sessions that run where they were asked to, and say nothing unasked."""
 
 import contextlib
+import ctypes
 import io
 import os
 import re
+import sys
 
 import onnxruntime as ort
 
@@ -11,7 +13,7 @@ from ..model.common.errors import MclnnError
 
 __all__ = ["CUDA", "load_cuda_libraries", "open_session", "ort"]
 
-CUDA = "CUDAExecutionProvider"
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC", "enable_cuda_graph": "1"}
 EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 FATAL_ONLY = 4
@@ -30,9 +32,13 @@ def open_session(content: bytes, device: str = "cpu") -> ort.InferenceSession:
     if device == "cuda":
         return _cuda_session(content, options)
     try:
-        return ort.InferenceSession(content, options, ["CPUExecutionProvider"], enable_fallback=0)
+        session = ort.InferenceSession(content, options, [CPU], enable_fallback=0)
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise MclnnError(f"the model cannot be run: {error}") from error
+    # Loading makes and frees copies of the weights. glibc keeps that memory until it is told.
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+    return session
 
 
 def _cuda_session(content: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
