@@ -147,7 +147,9 @@ export class SourceCard {
  * @param {number} nameSeconds
  */
 function marksOf(source, end, nameSeconds) {
-  const spans = source.on.map(({ label, time }) => ({ label, from: time, to: end }));
+  const spans = source.on
+    .filter(({ id }) => feed.sounds.get(id)?.duration === undefined) // an `end` may come first
+    .map(({ label, time }) => ({ label, from: time, to: end }));
   for (const { source: name, label, time, duration } of feed.sounds.values()) {
     const inSight = time > end - LIVE_SECONDS + GLIDE_SECONDS && time <= source.seconds + 1;
     if (name === source.name && typeof duration === "number" && inSight) {

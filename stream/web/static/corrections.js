@@ -26,7 +26,7 @@ export function correctionsView(_params, signal) {
   function row({ id, label, mistaken, examples, made }) {
     const was = mistaken.filter((one) => one !== label).map(labelTag);
     const lead = el("span.faint", {}, was.length ? "was really" : "Taught");
-    const now = label === NOTHING ? el("span.label", {}, "Nothing") : labelTag(label);
+    const now = label === NOTHING ? el("span.label", {}, "nothing") : labelTag(label);
     const facts = [made && dateAndTime(made), counted(examples, "example")].filter(Boolean);
     const undo = () => openPreview("Undo this correction", { undo: id }, load);
     return el(

@@ -12,7 +12,7 @@ const KEPT_SOUNDS = 200;
  * a sound starts.
  */
 class Feed extends EventTarget {
-  /** @type {"connecting" | "live" | "stopped" | "unreachable" | "locked" | "refused"} */
+  /** @type {"connecting" | "live" | "paused" | "stopped" | "unreachable" | "locked" | "refused"} */
   status = "connecting";
   refusal = "";
   /** @type {Setup} */
@@ -43,7 +43,11 @@ class Feed extends EventTarget {
     this.#connection.abort();
     this.#connection = new AbortController();
     const { signal } = this.#connection;
-    while (!signal.aborted && !(document.hidden && this.status !== "connecting")) {
+    if (document.hidden && this.status === "live") {
+      this.status = "paused";
+      this.dispatchEvent(new Event("change"));
+    }
+    while (!signal.aborted && !document.hidden) {
       const failure = await this.#listen(signal).catch((error) => error);
       if (signal.aborted) return;
       if (failure instanceof Refusal) {

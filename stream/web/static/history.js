@@ -1,6 +1,6 @@
 // The history view: a filter, a timeline, and the events and gaps, newest first.
 
-import { get } from "./api.js";
+import { get, pause } from "./api.js";
 import { correctionButtons } from "./correct.js";
 import { el, empty, fill, icon, notice } from "./dom.js";
 import { feed } from "./feed.js";
@@ -16,6 +16,8 @@ import {
   length,
   sentence,
 } from "./words.js";
+
+const FOLLOW_SECONDS = 2; // how often a listed event that is still on is looked at again
 
 /** @type {View} */
 export function historyView(params, signal) {
@@ -109,7 +111,23 @@ export function historyView(params, signal) {
         showSelection();
       },
     });
-    return el("div.line", {}, el("label.tick", {}, box), soundRow(event));
+    const line = el("div.line", {}, el("label.tick", {}, box), soundRow(event));
+    if (event.state === "on") replaceOnceEnded(line, event.id);
+    return line;
+  }
+
+  /**
+   * @param {HTMLElement} line
+   * @param {string} id
+   */
+  async function replaceOnceEnded(line, id) {
+    for (await pause(FOLLOW_SECONDS); line.isConnected; await pause(FOLLOW_SECONDS)) {
+      // The feed knows when it is worth asking. It holds no events of another listener.
+      if (feed.sounds.has(id) && feed.sounds.get(id)?.duration === undefined) continue;
+      const event = await get(`events/${encodeURIComponent(id)}`, signal).catch(() => null);
+      if (!event || event.state === "on" || line.matches(":focus-within")) continue;
+      line.replaceWith(eventLine(event));
+    }
   }
 
   function showSelection() {
@@ -156,8 +174,8 @@ export function historyView(params, signal) {
 
 /** @param {Gap} gap */
 function gapLine({ sources, began, ended, reason, detail }) {
-  const sameDay = dayName(began) === dayName(ended);
-  const period = `${(sameDay ? hourAndMinute : dateAndTime)(began)} to ${hourAndMinute(ended)}`;
+  const shown = dayName(began) === dayName(ended) ? hourAndMinute : dateAndTime;
+  const period = `${shown(began)} to ${shown(ended)}`;
   const who = sources.length > 3 ? counted(sources.length, "source") : sources.join(", ");
   const lasted = length((Date.parse(ended) - Date.parse(began)) / 1000);
   return el(

@@ -113,6 +113,7 @@ function health() {
   if (deaf.length > names.length) names.push(`and ${deaf.length - names.length} more`);
   switch (feed.status) {
     case "connecting":
+    case "paused":
       return { symbol: "opening", text: "Connecting" };
     case "locked":
       return { symbol: "lock", text: "Locked" };

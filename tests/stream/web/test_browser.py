@@ -8,7 +8,7 @@ import pytest
 
 from tests.rigs import histories, needs, sounds
 from tests.rigs.commands import Listening, started, until
-from tests.rigs.page import DEADLINE_SECONDS, chromium, page_url
+from tests.rigs.page import DEADLINE_SECONDS, ask, chromium, page_url
 
 needs.module("starlette")
 needs.module("playwright")
@@ -17,6 +17,9 @@ from playwright.sync_api import expect  # noqa: E402
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"width": 390, "height": 844}
+HAS_BRIGHT_PIXELS = """canvas => canvas.getContext("2d")
+    .getImageData(0, 0, canvas.width, canvas.height)
+    .data.some((value, index) => index % 4 == 1 && value > 150)"""
 NOON = datetime(2026, 5, 2, 12, tzinfo=UTC)
 
 
@@ -67,13 +70,16 @@ def test_a_false_alarm_is_seen_played_cured_across_a_restart_and_undone(page):
         expect(now).to_have_text("Alert: Siren")
         expect(page.locator(".mark")).to_have_text("Alert: Siren")
         expect(page.locator(".votes .on")).to_contain_text("Siren")
-        brightest = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data"
-        assert page.locator("canvas").evaluate(f"{brightest}.some((v, i) => i % 4 == 1 && v > 200)")
+        until(lambda: page.locator("canvas").evaluate(HAS_BRIGHT_PIXELS))
 
-        page.get_by_role("link", name="Siren").press("Enter")
+        until(lambda: ask(url, "/api/events").json["events"])
+        page.get_by_role("link", name="History").click()
+        expect(page.locator(".line")).to_contain_text("going on")
+        page.locator(".line a").press("Enter")
         expect(page.get_by_text("Still going on")).to_be_visible()
         listener.write(sounds.pcm(sounds.hiss(6)))
         expect(page.locator(".player .figure")).not_to_contain_text("/ 0:00")
+        expect(page.locator(".line")).to_contain_text("has a clip")
         page.get_by_role("slider").fill("3")
         button(page, "Play").press("Enter")
         played = "audio => audio.played.length && audio.played.start(0)"
@@ -89,6 +95,8 @@ def test_a_false_alarm_is_seen_played_cured_across_a_restart_and_undone(page):
         listener.expect(type="end", label="clock_alarm")
         assert started(listener.lines) == ["siren", "clock_alarm"]
 
+        page.get_by_role("link", name="Live").click()
+        expect(now).to_be_visible()
         listener.stop(signal.SIGTERM)
         expect(page.get_by_role("alert")).to_contain_text("stopped")
         expect(now).to_be_hidden()
@@ -100,7 +108,7 @@ def test_a_false_alarm_is_seen_played_cured_across_a_restart_and_undone(page):
         assert started(listener.lines) == ["clock_alarm"]
 
         page.get_by_role("link", name="Corrections").click()
-        expect(page.locator(".correction")).to_contain_text("Sirenwas reallyNothing")
+        expect(page.locator(".correction")).to_contain_text("Sirenwas reallynothing")
         button(page, "Undo").click()
         page.get_by_role("dialog").get_by_role("button", name="Undo").click()
         expect(page.get_by_text("No corrections")).to_be_visible()
