@@ -13,6 +13,7 @@ from ..common.schema import parse
 from ..network.network import Network
 from ..presets.preset import Preset
 
+SHIPPED = Path(__file__).resolve().parent.parent / "pretrained" / "default.pt"
 CHECKPOINT_VERSION = 2  # a version 1 preset lacks some keys, which take their defaults
 
 
@@ -65,6 +66,8 @@ class Checkpoint:
                 loaded = cls.untrained(parse(Preset, content["preset"], path), content["labels"])
                 loaded.network.load_state_dict(content["weights"])
                 loaded.known, loaded.training = content["known"], content["training"]
+                if loaded.known:  # the shipped checkpoint stores them in fewer bits
+                    loaded.known["embeddings"] = loaded.known["embeddings"].float()
             except MclnnError:
                 raise
             except Exception as error:  # a damaged file fails in too many ways to list

@@ -16,6 +16,8 @@ from .cache import cache_file, read_all, sound_of, store_roots, without_padding
 
 @dataclass(frozen=True)
 class Prepared:
+    """A clip whose variants lie in the cache, all of one length."""
+
     label: str
     file: Path
 

@@ -1,6 +1,6 @@
 """Turns a data folder into cached mel power: each clip at several speeds and in several rooms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -54,11 +54,12 @@ class Corpus:
 
     pieces: list[Piece]
     microphones: Floats  # power gains [microphones, mels]
+    inherited: list[str] = field(default_factory=list)  # labels of the model that is started from
 
     @cached_property
     def labels(self) -> list[str]:
-        sounds = {piece.label for piece in self.pieces if not piece.valid} - {BACKGROUND}
-        return [*sorted(sounds), BACKGROUND]
+        sounds = {piece.label for piece in self.pieces if not piece.valid}
+        return [*sorted({*sounds, *self.inherited} - {BACKGROUND}), BACKGROUND]
 
     @property
     def fingerprint(self) -> str:

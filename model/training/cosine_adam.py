@@ -25,6 +25,8 @@ def cosines(frames: int) -> Tensor:
 
 
 class CosineAdam:
+    """The optimiser of the paper's presets."""
+
     def __init__(self, network: nn.Module, lr: float, weight_decay: float) -> None:
         self._layers = [
             one for one in network.modules() if isinstance(one, ConditionalLayer | LocalLayer)

@@ -13,6 +13,7 @@ from .cache import key
 from .checkpoint import Checkpoint
 from .clips import prepare_clips
 from .corpus import build_corpus
+from .fine_tuning import FineTuning
 from .run import Run, piece_scores
 from .segment_run import SegmentRun, clip_logits
 
@@ -40,12 +41,20 @@ class Material:
             self.fingerprint = self._corpus.fingerprint
 
     def train(
-        self, preset: Preset, train: list[Clip], valid: list[Clip], folder: Path, progress: Progress
+        self,
+        preset: Preset,
+        train: list[Clip],
+        valid: list[Clip],
+        folder: Path,
+        progress: Progress,
+        start: Checkpoint | None = None,
     ) -> Path:
-        """Gives the finished checkpoint."""
+        """Gives the finished checkpoint. With `start`, it is that model, fine-tuned."""
         torch.set_flush_denormal(True)  # the tails of sounds would slow every step
         if not preset.segments:
             corpus = self._corpus.split(set(train), set(valid))
+            if start:
+                return FineTuning(folder, preset, corpus, progress, start).complete()
             return Run(folder, preset, corpus, progress).complete()
         training, validation = (
             [self._prepared[clip] for clip in part if clip in self.readable]

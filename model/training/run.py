@@ -23,7 +23,7 @@ from .corpus import Corpus, Piece
 from .objective import embed, loss, predict
 from .optimiser import optimisers
 from .resume import resumed
-from .scenes import Scenes
+from .scenes import Batch, Scenes
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 VALID_BATCHES = 60
@@ -57,20 +57,28 @@ class Run:
     def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.folder, self.preset, self.corpus, self.progress = folder, preset, corpus, progress
         preset.events.check(corpus.labels)
-        self.checkpoint = resumed(folder, preset, corpus.fingerprint, progress) or self._fresh()
+        self.checkpoint = resumed(folder, preset, self._identity, progress) or self._fresh()
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-        settings = preset.training
-        self.optimisers = optimisers(self.network, settings.learning_rate, settings.weight_decay)
+        self.optimisers = self._new_optimisers()
         for optimiser, saved in zip(self.optimisers, self.state["optimisers"], strict=False):
             optimiser.load_state_dict(saved)
         self.valid = [one for one in corpus.pieces if one.valid and one.label != BACKGROUND]
+
+    @property
+    def _identity(self) -> str:
+        """What must be the same, besides the preset, for a run to be resumed."""
+        return self.corpus.fingerprint
+
+    def _new_optimisers(self) -> list[torch.optim.Optimizer]:
+        settings = self.preset.training
+        return optimisers(self.network, settings.learning_rate, settings.weight_decay)
 
     def _fresh(self) -> Checkpoint:
         torch.manual_seed(self.preset.training.seed)
         checkpoint = Checkpoint.untrained(self.preset, self.corpus.labels)
         torch.nn.init.constant_(checkpoint.network.output.bias, -math.log(len(self.corpus.labels)))
-        checkpoint.training = {"epoch": 0, "optimisers": [], "clips": self.corpus.fingerprint}
+        checkpoint.training = {"epoch": 0, "optimisers": [], "clips": self._identity}
         return checkpoint
 
     def complete(self) -> Path:
@@ -87,12 +95,12 @@ class Run:
 
     def _finish(self, pieces: list[Piece], path: Path) -> None:
         finished = calibration.calibrated(self.checkpoint, **self.state["calibration"])
-        finished.known = self._known_sounds(pieces)
+        finished.known = self._known_sounds(pieces, KNOWN_SOUNDS)
         finished = finished.without(self.preset.data.unannounced)
         finished.training = {key: self.state[key] for key in ("history", "epoch")}
         finished.save(path)
 
-    def _known_sounds(self, pieces: list[Piece]) -> dict[str, torch.Tensor]:
+    def _known_sounds(self, pieces: list[Piece], count: int) -> dict[str, torch.Tensor]:
         """Embeddings of what the network knows, which a taught sound must be told from."""
         random, settings = np.random.default_rng(0), self.preset.training
         scenes = Scenes(self.corpus, pieces, self.preset, random)
@@ -100,15 +108,15 @@ class Run:
         # A moment that holds a sound through talk is known as that sound.
         backdrop = np.isin(self.corpus.labels, self.preset.roles.backdrop)
         precedence = torch.as_tensor(1 + scenes.announced * (2 - backdrop)).to(self.network.device)
-        for _ in range(min(KNOWN_SOUNDS // settings.batch_size + 1, settings.batches_per_epoch)):
+        for _ in range(min(count // settings.batch_size + 1, settings.batches_per_epoch)):
             with torch.no_grad():
                 every, targets = embed(self.network.eval(), scenes.batch(settings.batch_size))
             moments = range(len(every)), random.integers(every.shape[1], size=len(every))
             embeddings.append(every[moments])
             labels.append(((targets[moments] == 1) * precedence).argmax(1))
         return {
-            "embeddings": torch.cat(embeddings)[:KNOWN_SOUNDS].cpu(),
-            "labels": torch.cat(labels)[:KNOWN_SOUNDS].cpu(),
+            "embeddings": torch.cat(embeddings)[:count].cpu(),
+            "labels": torch.cat(labels)[:count].cpu(),
         }
 
     def _train(self, pieces: list[Piece], first: int, epochs: int) -> None:
@@ -138,11 +146,13 @@ class Run:
             self.progress.console.print(report)
         self.progress.remove_task(task)
 
+    def _error(self, batch: Batch) -> torch.Tensor:
+        predicted = predict(self.network.train(), batch, bfloat16=self.preset.training.bfloat16)
+        return loss(*predicted, self.preset.network.output)
+
     def _step(self, scenes: Scenes, learning_rate: float) -> float:
-        batch = scenes.batch(self.preset.training.batch_size)
+        error = self._error(scenes.batch(self.preset.training.batch_size))
         bfloat16 = self.preset.training.bfloat16
-        predicted = predict(self.network.train(), batch, bfloat16=bfloat16)
-        error = loss(*predicted, self.preset.network.output)
         if not error.isfinite():
             raise MclnnError("training diverged; lower learning_rate in the preset")
         self.network.zero_grad()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..frontend import Floats
-from .parts import add_at, between, clack, coloured_noise, gain, tone, unit_power, wander
+from .parts import add_at, between, clack, gain, tone, unit_power, wander
 
 FRAME_SAMPLES = 512  # of the short spectra that `_shaped_noise` joins
 

@@ -125,6 +125,7 @@ DAMAGED = {
     "the start of a FLAC": lambda: damaged(written("FLAC"), bytes(20_000), at=10_000),
     "noise in an MP3": lambda: damaged(mp3(), NOISE),
     "a hole in an MP3": lambda: damaged(mp3(), bytes(2_048)),
+    "a hole in raw AAC": lambda: damaged(encoded(AUDIO, "adts", "aac"), bytes(4_096)),
     "an Ogg page": lambda: damaged(written("OGG"), NOISE[:9]),
     "a hole in an m4a": lambda: damaged(encoded(AUDIO, "ipod", "aac"), bytes(2_048)),
 }
