@@ -34,7 +34,13 @@ def knocks(random: Generator) -> np.ndarray:
     return np.concatenate([(modes + 0.5 * tap) * random.uniform(0.7, 1) for _ in range(5)])
 
 
-def alarm(_: Generator) -> np.ndarray:
+def smoke_alarm(_: Generator) -> np.ndarray:
+    """Three long beeps of a piezo disc, the standard signal to leave a building."""
+    t = _time(2.5)
+    return synthetic.harmonics(3150 * t, np.array([1, 0.05])) * (t % 1 < 0.5)
+
+
+def clock_alarm(_: Generator) -> np.ndarray:
     t = _time(3)
     beeping = (t % 0.125 < 0.065) & (t % 1 < 0.5)
     return synthetic.harmonics(2048 * t, np.array([1, 0.4, 0.3])) * beeping
@@ -46,8 +52,9 @@ def tune(random: Generator) -> np.ndarray:
 
 SOUNDS: dict[str, Callable[[Generator], np.ndarray]] = {
     "door_wood_knock": knocks,
+    "smoke_alarm": smoke_alarm,
     "siren": siren,
-    "clock_alarm": alarm,
+    "clock_alarm": clock_alarm,
     "music": tune,
 }
 

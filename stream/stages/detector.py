@@ -15,10 +15,11 @@ from .rules import Rule
 RISE_DB = 6.0  # a sound stands out when it is this far above the floor
 FLOOR_DB_PER_SECOND = 3.0  # the floor falls at once, and climbs this fast
 RECENT_SECONDS = 2.0  # a label can gain evidence for this long after the sound stood out
-STEADY_DOUBT = 0.6  # how far toward 1 the threshold moves for a sound that does not stand out
-RIVAL_DOUBT = 0.4  # the same, while another label is on
-HARMLESS_DOUBT = 0.8  # the same, when people have surely been talking or music playing
-HARMLESS_SECONDS = 2.0  # for about this long
+# Each doubt moves a label's threshold by this share of the way toward 1.
+STEADY_DOUBT = 0.6  # the sound does not stand out
+RIVAL_DOUBT = 0.4  # another label is on
+BACKDROP_DOUBT = 0.8  # people have been talking, or music playing; alerts are never doubted for it
+BACKDROP_SECONDS = 2.0  # talk and music are remembered for about this long
 FAINT_DB = 20.0  # the threshold climbs to 1 over this many decibels down to the minimum level
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
 FADE_DB = 30.0  # and while the level stays within this of its loudest
@@ -50,11 +51,14 @@ class Sound:
 
 
 class Detector:
+    """Decides when each of one source's labels goes on and off. docs/model.md gives the rule."""
+
     def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
         self._labels, self._backdrop = description.labels, set(description.roles.backdrop)
+        self._heard_through_talk = self._backdrop | set(description.alert_labels)
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
-        self._fading = min(1, self._step / HARMLESS_SECONDS)
+        self._fading = min(1, self._step / BACKDROP_SECONDS)
         self.set_rules(rules)
         self._levels: deque[float] = deque(maxlen=math.ceil(RECENT_SECONDS / self._step))
         self._pending: dict[str, Sound] = {}
@@ -80,10 +84,10 @@ class Detector:
         self._floor_db: float | None = None
         self._stood_out = self._onset = -math.inf
         self._peak_db = SILENT_DB
-        self._harmless = 0.0  # the recent mean of the higher of their votes
+        self._talk = 0.0  # the recent mean of the highest vote for speech or music
 
     def push(self, start: float, votes: Floats, levels_db: list[float]) -> list[Change]:
-        """Takes the decisions that follow the time `start`, one for each stride."""
+        """Takes the votes [decisions, labels] and the levels that follow the time `start`."""
         candidates: dict[int, dict[str, float]] = defaultdict(dict)
         rows, columns = np.nonzero(votes >= self._releases)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
@@ -92,11 +96,11 @@ class Detector:
         for row, level_db in enumerate(levels_db):
             time = round(start + (row + 1) * self._step, 6)
             self._follow_level(time, level_db)
-            self._harmless -= self._harmless * self._fading
+            self._talk -= self._talk * self._fading
             if self.on or self._pending or row in candidates:
                 high = candidates[row]
                 backdrop = max((high.get(label, 0) for label in self._backdrop), default=0)
-                self._harmless += backdrop * self._fading
+                self._talk += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
         return [change for change in changes if self._rules[change.label].watched]
 
@@ -108,7 +112,7 @@ class Detector:
 
     def _follow_level(self, time: float, level_db: float) -> None:
         self._levels.append(level_db)
-        # What is there from the start is new, too, and stands out for a few seconds.
+        # The floor begins low, so that a sound which is there from the start stands out too.
         floor_db = level_db - 3 * RISE_DB if self._floor_db is None else self._floor_db
         self._floor_db = min(
             level_db, max(floor_db + FLOOR_DB_PER_SECOND * self._step, level_db - 60)
@@ -154,7 +158,7 @@ class Detector:
             and since <= self._memory + RECENT_SECONDS
             and recent_db < self._peak_db - RISE_DB
         ):
-            return changes  # the scores now rest on the mere tail of a sound that has gone
+            return changes  # the sound has gone, and only its tail is left in the pooling window
         for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
             if recent_db < rule.min_level_db:
@@ -177,8 +181,8 @@ class Detector:
             room *= 1 - STEADY_DOUBT
         if not self._backdrop.issuperset(self.on):
             room *= 1 - RIVAL_DOUBT
-        if label not in self._backdrop:
-            room *= 1 - HARMLESS_DOUBT * self._harmless
+        if label not in self._heard_through_talk:
+            room *= 1 - BACKDROP_DOUBT * self._talk
         return 1 - room
 
     def _new_sound(self, time: float, peak_db: float) -> Sound:

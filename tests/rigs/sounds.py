@@ -23,6 +23,13 @@ def sound(label, before=1.0, after=1.0, repeats=1):
     return samples + hiss(len(samples) / RATE)
 
 
+def over(talk, samples):
+    """The samples, with 2 s of the talk before and after, whose peak is 5 dB below theirs."""
+    samples = np.pad(0.3 * samples / np.abs(samples).max(), 2 * RATE)
+    talk = np.resize(0.17 * talk / np.abs(talk).max(), len(samples))
+    return samples + talk + hiss(len(samples) / RATE)
+
+
 def doorbell(seed):
     """Two struck notes, a little different each time."""
     random, time = np.random.default_rng(seed), np.arange(round(0.7 * RATE)) / RATE

@@ -12,7 +12,7 @@ from mclnn.model.audio.decoder import read_audio
 from mclnn.stream.settings.sources import SourceSettings
 from mclnn.stream.sources.choose import choose_sources
 from tests.rigs import needs, sounds
-from tests.rigs.commands import Listening, listen, matching, refused, run, started, until
+from tests.rigs.commands import Listening, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
 
 FOLD_5_CLIPS = {
@@ -28,22 +28,33 @@ def server():
         yield server
 
 
-def test_real_sounds_played_into_a_real_device_are_named():
-    folder = needs.shared("data/ESC-50/audio")
+def played_into_a_device(samples):
+    """The lines of a listener with no settings, which hears the samples through PortAudio."""
     needs.program("pulseaudio")
-    parts = [np.pad(read_audio(folder / name, 16_000), 32_000) for name in FOLD_5_CLIPS.values()]
-    sounds.save(Path("room.wav"), 0.5 * np.concatenate(parts) + sounds.hiss(27))
-    command = [needs.BIN / "mclnn-listen", "--device", "0", "--json", "--duration", "29"]
+    sounds.save(Path("room.wav"), samples)
+    seconds = len(samples) // sounds.RATE + 2
+    command = [needs.BIN / "mclnn-listen", "--device", "0", "--json", "--duration", str(seconds)]
     output = subprocess.check_output(
         [needs.shared("tools/virtual_mic.sh"), "room.wav", "--", *command]
     )
-    lines = [json.loads(line) for line in output.splitlines()]
-    heard = dict.fromkeys(started(lines))
-    assert [label for label in heard if label in FOLD_5_CLIPS] == list(FOLD_5_CLIPS)
-    # The model also takes this baby for a cat. The device must add no mistake of its own.
-    assert set(heard) <= set(started(listen("room.wav"))) <= {*FOLD_5_CLIPS, "cat"}
-    assert len(matching(lines, type="end")) == len(started(lines))
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def test_real_sounds_played_into_a_real_device_raise_one_label_each():
+    folder = needs.shared("data/ESC-50/audio")
+    parts = [np.pad(read_audio(folder / name, 16_000), 32_000) for name in FOLD_5_CLIPS.values()]
+    lines = played_into_a_device(0.5 * np.concatenate(parts) + sounds.hiss(27))
+    assert started(lines) == list(FOLD_5_CLIPS)
+    assert len(matching(lines, type="end")) == len(FOLD_5_CLIPS)
     assert matching(lines, type="summary", source="default", dropped=0)
+
+
+def test_a_real_smoke_alarm_played_over_speech_into_a_real_device_is_named():
+    home = needs.shared("data/home/test")
+    talk = read_audio(home / "speech/libri-1993.ogg", sounds.RATE)
+    alarm = read_audio(home / "smoke_alarm/tml-2-52.ogg", sounds.RATE)
+    lines = played_into_a_device(np.pad(sounds.over(talk, alarm), (2 * sounds.RATE, 0)))
+    assert set(started(lines)) == {"speech", "smoke_alarm"}
 
 
 def test_an_unplugged_microphone_is_lost_and_found_again_under_another_index(server):

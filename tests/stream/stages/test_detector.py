@@ -20,6 +20,7 @@ def detect(model):
         for seconds, level_db, high in stretches:
             votes += [[high.get(label, 0) for label in description.labels]] * round(10 * seconds)
             levels += [level_db] * round(10 * seconds)
+        rules = {"threshold": 0.4} | rules
         settled = rules_for(Settings(rules=rules), SourceSettings(input="-"), description)
         detector = Detector(description, settled)
         return detector.push(0, np.float32(votes), levels) + detector.close(len(levels) / 10)
@@ -61,9 +62,14 @@ def test_two_sounds_can_be_on_at_once_but_a_weak_runner_up_is_not_announced(dete
     ids=["faint", "steady", "after speech"],
 )
 def test_in_doubt_a_sound_needs_a_higher_score(detect, before, level_db):
-    assert "dog" in labels(detect(QUIET, (1.5, -20, {"dog": 0.6})))
-    assert "dog" not in labels(detect(before, (1.5, level_db, {"dog": 0.6})))
-    assert "dog" in labels(detect(before, (1.5, level_db, {"dog": 0.97})))
+    assert "cat" in labels(detect(QUIET, (1.5, -20, {"cat": 0.6})))
+    assert "cat" not in labels(detect(before, (1.5, level_db, {"cat": 0.6})))
+    assert "cat" in labels(detect(before, (1.5, level_db, {"cat": 0.97})))
+
+
+def test_talk_casts_no_doubt_on_an_alert(detect):
+    talking = {"speech": 0.95}
+    assert "dog" in labels(detect((10, -40, talking), (1.5, -20, talking | {"dog": 0.6})))
 
 
 def test_nothing_below_the_minimum_level_and_no_background_is_announced(detect):
