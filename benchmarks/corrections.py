@@ -1,7 +1,6 @@
 """What one correction of a false alert cures and costs, on the scenes of tools/home.py."""
 
 import argparse
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,8 +14,8 @@ from mclnn.stream import classify
 from mclnn.stream.settings import Settings
 from mclnn.stream.teach.corrections import NOTHING, Clip, propose
 from mclnn.stream.teach.preview import Announcer
-from tests.rigs.needs import SHARED
 
+from .data import shared_tool
 from .report import machine, row
 
 RATE = 16_000
@@ -62,9 +61,7 @@ def alerts_in(name: str, scene: np.ndarray, truths: list[Any], take: int, home: 
 
 def gather(name: str, split: str, takes: int) -> tuple[list[Alert], int]:
     """Every alert, and the number of true sounds. Take 0 is home.py's own everyday scene."""
-    sys.path.insert(0, str(SHARED / "tools"))
-    import home
-
+    home = shared_tool("home")
     clips, room = home.shared_clips(split), home.Room(split, 0)
     numbered = {kind: [((kind, n), x) for n, x in enumerate(clips[kind])] for kind in clips}
     true = [one for kind in home.ALERTS for one in numbered[kind]] * home.TAKES

@@ -23,10 +23,6 @@ def shared_tool(name: str) -> ModuleType:
     return importlib.import_module(name)
 
 
-def scene_tool() -> ModuleType:
-    return shared_tool("scene")
-
-
 def split_of(fold: int) -> str:
     """The split of the other data that goes with a fold of ESC-50."""
     return "test" if fold == 5 else "valid"

@@ -20,12 +20,12 @@ from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE, save
 
 from . import home
-from .data import DATA, Line, accuracy, fold_clips, hear_scene, make_scene, scene_tool
+from .data import DATA, Line, accuracy, fold_clips, hear_scene, make_scene, shared_tool
 from .report import row
 
 HASTE = {"no confirming": "confirm_seconds = 0", "haste": "confirm_seconds = 0\nthreshold = 0.3"}
 PAIRS = 400
-scene = scene_tool()
+scene = shared_tool("scene")
 
 
 def scenes(folder: Path, fold: int, options: list[object]) -> None:

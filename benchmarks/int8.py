@@ -15,7 +15,7 @@ from mclnn.model.audio.frontend import Floats, mel_power
 from mclnn.stream.engines.engine import HostEngine
 
 from .cost import costs, listening
-from .data import fold_clips, hear_scene, make_scene, scene_tool
+from .data import fold_clips, hear_scene, make_scene, shared_tool
 from .report import machine, row
 
 
@@ -71,7 +71,7 @@ def main() -> None:
         row("the largest difference in a score", f"{np.abs(exact - rounded).max():.1g}")
         for kind, one in (("float", name), ("int8", folder / "int8.onnx")):
             hear_scene(folder, "--model", one)
-            row(f"{kind}, on the fold 4 scene", scene_tool().score(folder))
+            row(f"{kind}, on the fold 4 scene", shared_tool("scene").score(folder))
 
 
 if __name__ == "__main__":
