@@ -26,7 +26,7 @@ class Search:
     trails: dict[str, Trail] = field(default_factory=dict)
 
     def run(self, names: list[str], problem: Problem, folder: Path) -> None:
-        with Parallel(return_as="generator", batch_size=1, pre_dispatch="all") as parallel:
+        with Parallel(return_as="generator", batch_size=1) as parallel:
             ledger = Ledger(problem.store(folder), parallel)
             if len(ledger):
                 self.progress.console.print(f"Resuming with {len(ledger):,} evaluations")

@@ -23,6 +23,7 @@ UNSEEKABLE_OPTIONS = OPTIONS | {"ignore_length": "1", "analyzeduration": "500000
 FORMATS_WITH_LENGTH = ("aiff", "asf", "au", "caf", "flac", "matroska", "mov", "w64", "wv")
 PADDING_SECONDS = 0.25  # by which lossy codecs may differ from their stated length
 OGG_START = b"OggS\0\2"
+RAW_AAC_STARTS = (b"\xff\xf1", b"\xff\xf9")
 MAX_TRAILER_BYTES = 1 << 16
 
 
@@ -36,11 +37,18 @@ def lacks_audio(file: io.BufferedReader) -> bool:
 
 
 class Container:
-    """A recording for FFmpeg. `content` is a file, or any object with a method `read`."""
+    """A recording for FFmpeg, which begins with the bytes `start`.
 
-    def __init__(self, content: Any) -> None:
+    `content` is a file, or any object with a method `read`.
+    """
+
+    def __init__(self, content: Any, start: bytes) -> None:
         self._content = content
         self._size = os.fstat(content.fileno()).st_size if hasattr(content, "seek") else 0
+        self._options = OPTIONS if self._size else UNSEEKABLE_OPTIONS
+        if start.startswith(RAW_AAC_STARTS):
+            # FFmpeg's parser renumbers the packets' positions, which would hide a skipped stretch.
+            self._options = self._options | {"fflags": "+noparse"}
         # These are known from the first block on.
         self.is_audio = False
         self.seconds: float | None = None
@@ -50,8 +58,7 @@ class Container:
 
     def blocks(self, block_seconds: float) -> Iterator[Block]:
         """Everything that can be decoded."""
-        options = OPTIONS if self._size else UNSEEKABLE_OPTIONS
-        skipped = 0
+        options, skipped = self._options, 0
         while True:
             try:
                 container = open_container(self._content, options)
@@ -66,6 +73,8 @@ class Container:
                 try:
                     for block in track.blocks(track.packets(), block_seconds):
                         self.is_audio = True
+                        if not self.bytes_a_second and track.end_seconds:  # no rate is stated
+                            self.bytes_a_second = track.end_byte / track.end_seconds
                         yield block
                 except av.FFmpegError as error:
                     failure = error.strerror

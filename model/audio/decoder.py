@@ -111,7 +111,7 @@ class Decoder:
             yield from raw.blocks(part.sample_bytes(_piece_bytes(file, raw)))
         else:
             samples = part.sample_bytes(PIPE_READ_BYTES)
-            yield from self._decode(Unseekable(chain([part.header], samples)), file)
+            yield from self._decode(Unseekable(chain([part.header], samples)), file, part.header)
         # Some programs count the header's own bytes in the length that they state.
         if part.missing_bytes > len(part.header):
             share = 1 - part.missing_bytes / part.stated_bytes
@@ -123,25 +123,25 @@ class Decoder:
     def _compressed(self, file: io.BufferedReader, start: bytes) -> Iterator[Block]:
         if _is_on_disk(file):
             file.seek(-len(start), os.SEEK_CUR)
-            yield from self._decode(file, file)
+            yield from self._decode(file, file, start)
         elif start[4:8] == b"ftyp" and b"moov" not in (start := start + file.read(256)):
             # This MP4 has its index at its end, so nothing can be decoded until all has come.
             with tempfile.TemporaryFile() as copy:
                 copy.write(start)
                 shutil.copyfileobj(file, copy)
                 copy.seek(0)
-                yield from self._decode(copy, copy)
+                yield from self._decode(copy, copy, start)
         else:
             pieces = chain([start], _pieces(file, PIPE_READ_BYTES))
-            yield from self._decode(Unseekable(pieces), file)
+            yield from self._decode(Unseekable(pieces), file, start)
             if file.read1(1):
                 raise MclnnError("its format changes there; give it as a file")
 
-    def _decode(self, content: Any, file: Any) -> Iterator[Block]:
+    def _decode(self, content: Any, file: Any, start: bytes) -> Iterator[Block]:
         """Decodes `content` through FFmpeg. It is `file` itself, or is drawn from it."""
         from .container import Container
 
-        container = Container(content)
+        container = Container(content, start)
         block_seconds = FILE_BLOCK_SECONDS if _is_on_disk(file) else PIPE_BLOCK_SECONDS
         for block in container.blocks(block_seconds):
             self.seconds = self.seconds or container.seconds

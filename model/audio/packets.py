@@ -134,6 +134,8 @@ class AudioTrack:
 
     def _decode(self, packet: Packet) -> list[av.AudioFrame]:
         if packet.pos is not None:
+            if self.format == "aac" and self._bad_bytes:  # FFmpeg skipped to the next whole frame
+                self._bad_bytes += max(0, packet.pos - self.end_byte)
             self.end_byte = packet.pos + packet.size
         try:
             frames = self.stream.decode(packet)

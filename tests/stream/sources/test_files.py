@@ -208,10 +208,20 @@ def test_blocks_through_the_python_interface_give_the_files_events():
 
 def test_listening_imports_no_heavy_library_and_leaves_no_blas_thread_to_spin(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
-    program = (
-        "import sys; from mclnn.stream.cli import main; main(['a.wav', '--provider=cpu']);"
-        "assert not {'torch', 'librosa', 'scipy', 'sounddevice', 'onnx'} & set(sys.modules);"
-        "import threadpoolctl as t; assert all(p['num_threads'] == 1 for p in t.threadpool_info())"
-    )
+    program = """if True:
+        import sys, threadpoolctl
+        from mclnn.stream.cli import main
+
+        threads = set()
+
+        def look_on_opening(event, arguments):
+            if event == "open" and str(arguments[0]).endswith("a.wav"):
+                threads.update(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+
+        sys.addaudithook(look_on_opening)
+        main(["a.wav", "--provider=cpu"])
+        assert not {"torch", "librosa", "scipy", "sounddevice", "onnx"} & set(sys.modules)
+        assert threads == {1}, threads
+    """
     sounds.save(Path("a.wav"), SIREN)
     assert b"siren" in subprocess.check_output([sys.executable, "-c", program])
