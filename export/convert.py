@@ -118,7 +118,7 @@ def _in_own_order(builder: Builder, value: str, order: Nodes) -> str:
 
 
 def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, Nodes]:
-    """The conditional layers, as [sources, strides, features], and the order of those features.
+    """`Network.hidden`, as [sources, strides, features], and the order of those features.
 
     Shared layers work on an image [sources, channels, frames, bands], the others on vectors.
     """
@@ -136,7 +136,7 @@ def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, No
     if z_score := network.z_score:
         value, is_image = as_vectors(value) if is_image else value, False
         value = op("Div", op("Sub", value, _array(z_score.mean)), _array(z_score.spread))
-    order = np.arange(0)
+    order, early = np.arange(0), []
     for number, block in enumerate(network.blocks, 1):
         assert isinstance(block, net.Block)
         layer, state = block.layer, f"layer{number}"
@@ -147,11 +147,15 @@ def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, No
                 value = op("Transpose", split, perm=[0, 3, 1, 2])
             value = _shared_layer(builder, value, block, state, mix if number == 1 else None)
             order = np.arange(layer.out_bands * layer.spec.nodes)
+            if count := layer.spec.pooled_nodes:
+                nodes = as_vectors(builder.slice(value, 1, 0, count))
+                early.append(op("Mul", nodes, net.EARLY_GAIN))
         else:
             value = as_vectors(value) if is_image else value
             value, order = _masked_layer(builder, value, block, state)
         is_image = layer.spec.shared
-    return as_vectors(value) if is_image else value, order
+    hidden = builder.concat([as_vectors(value) if is_image else value, *early], 2)
+    return hidden, np.concatenate([order, np.arange(len(order), network.features)])
 
 
 def _shared_layer(

@@ -24,6 +24,9 @@ class Layer(Schema):
     overlap: int = 0
     shared: bool = False
     residual: bool = False
+    # This many of each band's nodes are also pooled, beside the last layer's. They keep details of
+    # timbre that later layers drop, and that tell apart the sounds which a user adds.
+    pooled_nodes: int = Field(0, ge=0)
     local: bool = False  # Table 12's LCN: other weights for each pooled frame
 
     @model_validator(mode="after")
@@ -36,6 +39,8 @@ class Layer(Schema):
             raise ValueError("the mask 'bands' needs an odd bandwidth")
         if self.shared and self.mask != "bands":
             raise ValueError("only the mask 'bands' can share weights")
+        if self.pooled_nodes > (self.nodes if self.shared else 0):
+            raise ValueError("pooled_nodes needs shared = true, and must not exceed nodes")
         if self.local and (self.mask != "none" or self.stride > 1 or self.residual):
             raise ValueError("a local layer needs the mask 'none', stride 1 and no residual link")
         return self
@@ -75,6 +80,9 @@ class Architecture(Schema):
         banded = [layer.mask == "bands" for layer in self.layers]
         if banded != sorted(banded, reverse=True):
             raise ValueError("layers with the mask 'bands' must come before the others")
+        for place, layer in enumerate(self.layers):
+            if layer.pooled_nodes and any(later.stride > 1 for later in self.layers[place + 1 :]):
+                raise ValueError("every layer after one with pooled_nodes must have stride 1")
         if self.local and (len(self.layers) > 1 or self.batch_norm):
             raise ValueError("a local layer must be the only layer, with batch_norm = false")
         return self

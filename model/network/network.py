@@ -15,6 +15,7 @@ from .normalisation import ZScore, clip_wide, running
 from .sliding import after_zeros, flattened, sliding_max, sliding_mean
 
 POOLS = {"mean": sliding_mean, "max": sliding_max, "flatten": flattened}
+EARLY_GAIN = 1 / 8  # for `pooled_nodes`, which are far stronger than the last layer's sparse ones
 
 
 def dropped(values: Tensor, share: float, training: bool) -> Tensor:
@@ -61,7 +62,7 @@ class Network(nn.Module):
         self.architecture = architecture
         bands, channels = mels, architecture.inputs_per_band
         self.z_score = ZScore(bands * channels) if architecture.z_score else None
-        self.blocks, self.local = nn.ModuleList(), None
+        self.blocks, self.local, early_features = nn.ModuleList(), None, 0
         for spec in architecture.layers:
             if spec.local:
                 transfer = activation(architecture, spec.nodes)
@@ -73,7 +74,8 @@ class Network(nn.Module):
                 block = Block(spec, bands, channels, architecture)
                 self.blocks.append(block)
                 bands, channels = block.layer.out_bands, spec.nodes
-        self.features = bands * channels
+                early_features += bands * spec.pooled_nodes
+        self.features = bands * channels + early_features
         width = self.features * sum(
             architecture.pooled_frames if kind == "flatten" else 1 for kind in architecture.pooling
         )
@@ -97,14 +99,19 @@ class Network(nn.Module):
         return torch.stack(inputs[: architecture.inputs_per_band], axis).flatten(2)
 
     def hidden(self, inputs: Tensor, *, from_zeros: bool = True) -> Tensor:
-        """The last conditional layer's frames."""
+        """The frames to pool: the last conditional layer's, then the `pooled_nodes` of any."""
         architecture = self.architecture
         frames = self.z_score(inputs) if self.z_score else inputs
         frames = dropped(frames, architecture.input_dropout, self.training)
-        for number, block in enumerate(self.blocks):
+        early = []
+        for number, (block, spec) in enumerate(zip(self.blocks, architecture.layers, strict=False)):
             frames = dropped(frames, architecture.layer_dropout if number else 0, self.training)
             frames = block(frames, from_zeros=from_zeros)
-        return frames
+            if spec.pooled_nodes:
+                by_band = frames.unflatten(2, (-1, spec.nodes))
+                early.append(EARLY_GAIN * by_band[..., : spec.pooled_nodes].flatten(2))
+        newest = [one[:, -frames.shape[1] :] for one in early]
+        return torch.cat([frames, *newest], 2) if early else frames
 
     def embed(self, hidden: Tensor, stride: int = 1) -> Tensor:
         """One embedding for every `stride`th whole pooling window of the last layer's frames."""

@@ -26,7 +26,9 @@ from .run import KNOWN_SOUNDS, Run
 from .scenes import Batch
 
 KNOWN_WEIGHT = 3.0  # of the loss on the known sounds, against the loss on the user's
-ANCHOR_WEIGHT = 1.0  # of the squared change in the old labels' weights
+KNOWN_BATCH = 256  # known sounds in each step
+KNOWN_DROPOUT = 0.3  # they are so few that the new labels would otherwise learn them by heart
+ANCHOR_WEIGHT = 0.1  # of the squared change in the old labels' weights
 KNOWN_PER_LABEL = 30  # how many known sounds each of the user's labels adds
 
 
@@ -76,13 +78,8 @@ class FineTuning(Run):
         super().__init__(folder, preset, replace(corpus, inherited=start.labels), progress)
         labels, device = self.corpus.labels, self.network.device
         self.old_rows = [labels.index(label) for label in start.labels]
-        self.old_weights = start.network.output.weight.detach().to(device)
+        self.old_output = start.network.output.to(device).requires_grad_(False)
         self.known = start.known["embeddings"].to(device)
-        self.known_targets = torch.zeros(len(self.known), len(labels), device=device)
-        with torch.no_grad():
-            self.known_targets[:, self.old_rows] = (
-                start.network.to(device).output(self.known).sigmoid()
-            )
 
     @property
     def _identity(self) -> str:
@@ -108,11 +105,17 @@ class FineTuning(Run):
             embeddings, targets = embed(network, batch, bfloat16=self.preset.training.bfloat16)
         network.dropout.train()
         on_users = loss(network.classify(embeddings), targets, "sigmoid")
-        on_known = functional.binary_cross_entropy_with_logits(
-            network.classify(self.known[:, None])[:, 0], self.known_targets
-        ) * len(self.corpus.labels)
-        moved = (network.output.weight[self.old_rows] - self.old_weights).square().sum()
-        return on_users + KNOWN_WEIGHT * on_known + ANCHOR_WEIGHT * moved
+        moved = (network.output.weight[self.old_rows] - self.old_output.weight).square().sum()
+        return on_users + KNOWN_WEIGHT * self._error_on_known() + ANCHOR_WEIGHT * moved
+
+    def _error_on_known(self) -> Tensor:
+        """The old labels should score as the old model does, and the new ones not at all."""
+        drawn = self.known[torch.randint(len(self.known), [KNOWN_BATCH])]
+        drawn = functional.dropout(drawn, KNOWN_DROPOUT)
+        logits = self.network.output(drawn)
+        targets = torch.zeros_like(logits)
+        targets[:, self.old_rows] = self.old_output(drawn).sigmoid()
+        return functional.binary_cross_entropy_with_logits(logits, targets) * logits.shape[1]
 
     def _calibration(self) -> dict[str, float]:
         """None, because the old labels are calibrated already, and it would move them too."""

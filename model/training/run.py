@@ -27,7 +27,7 @@ from .scenes import Batch, Scenes
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 VALID_BATCHES = 60
-KNOWN_SOUNDS = 2_000  # each takes a byte a feature in the exported file
+KNOWN_SOUNDS = 1_800  # each takes a byte a feature in the exported file
 REPORTS = 8  # how often a run reports its validation accuracy
 
 

@@ -89,6 +89,7 @@ FOLDINGS = {
     },
     "a residual masked layer": {"layers": [MASKED, MASKED | {"residual": True}]},
     "a dense layer": {"layers": [SHARED, MASKED], "dense": [16]},
+    "pooled nodes of an earlier layer": {"layers": [SHARED | {"pooled_nodes": 1}, MASKED]},
 }
 
 
