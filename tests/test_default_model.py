@@ -81,4 +81,4 @@ def test_the_shipped_checkpoint_is_the_same_model(model):
     mel = mel_power(trial_signal(0, 8 * RATE, RATE), model.description.front_end)[None]
     with torch.no_grad():
         expected = checkpoint.network.eval().scores(torch.as_tensor(mel)).numpy()
-    np.testing.assert_allclose(HostEngine(model, 1).step([0], mel), expected, atol=1e-4)
+    np.testing.assert_allclose(HostEngine(model, 1).step([0], mel)[0], expected, atol=1e-4)

@@ -11,7 +11,7 @@ FOLDS = 5
 COMPONENTS = 512
 SHRINKAGE = 3.0  # of the mean variance, added to every direction's before whitening
 PENALTY = 0.01
-SOUND_WEIGHT = 0.05  # of each taught sound in the loss; everything else together has 1
+SOUND_WEIGHT = 0.1  # of each taught sound in the loss; everything else together has 1
 STEPS = 80
 
 

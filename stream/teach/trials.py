@@ -110,6 +110,7 @@ def try_sound(
 
 
 def _alone(samples: Floats, rate: int) -> Floats:
-    """The example at a usual level, after a second of quiet."""
+    """The example at a usual level, after a second of faint hiss, as any microphone gives."""
     sound = loudest_part(samples, rate).samples
-    return np.pad(sound * (0.1 / loudest_level(sound, rate)), rate)
+    padded = np.pad(sound * (0.1 / loudest_level(sound, rate)), rate)
+    return padded + 3e-4 * np.random.default_rng(0).standard_normal(len(padded), np.float32)

@@ -31,7 +31,7 @@ def test_the_display_is_whole_at_80_by_24_obeys_its_keys_and_restores_the_termin
         terminal.press("?")
         terminal.expect("raise or lower the sensitivity")
         terminal.press("C-c")
-        terminal.expect("demo: door_wood_knock, siren")
+        terminal.expect("demo: door_wood_knock, smoke_alarm, siren")
         assert terminal.is_restored()
         terminal.enter("stty", "-a")
         terminal.expect(" icanon ", " echo ")
