@@ -52,7 +52,9 @@ class Player:
         )
         return scores, embeddings
 
-    def rehearse(self, examples: list[Floats], room: Floats | None, seed: int) -> Rehearsed:
+    def rehearse(
+        self, examples: list[Floats], room: Floats | None, seed: int, *, same_speed: bool
+    ) -> Rehearsed:
         """Plays each example as it is, and in variants. `room` is a recording of its noise."""
         random, description = np.random.default_rng(seed), self._description
         variants = max(2, min(VARIANTS, MOST_VARIANTS // len(examples)))
@@ -60,7 +62,7 @@ class Player:
         embeddings, scores, tags = [], [], []
         for number, example in enumerate(examples):
             for variant in range(variants):
-                sound = self._changed(example, random) if variant else example
+                sound = self._changed(example, random, same_speed) if variant else example
                 # One variant in four is there from the very start, as a sound in a clip may be.
                 before = lead if variant % 4 else 0
                 after = round(LINGER_SECONDS * self.rate)
@@ -80,8 +82,8 @@ class Player:
                 scores.append(scored[moments])
         return Rehearsed(np.concatenate(embeddings), np.array(tags), np.concatenate(scores))
 
-    def _changed(self, example: Floats, random: Generator) -> Floats:
-        speed = SPEED_CHANGE ** random.triangular(-1, 0, 1)
+    def _changed(self, example: Floats, random: Generator, same_speed: bool) -> Floats:
+        speed = 1 if same_speed else SPEED_CHANGE ** random.triangular(-1, 0, 1)
         sound = soxr.resample(np.pad(example, (0, 8)), round(self.rate * speed, -2), self.rate)
         sound[1:] -= random.uniform(-0.6, 0.6) * sound[:-1]  # a duller or a brighter microphone
         if random.random() < ROOM_SHARE:

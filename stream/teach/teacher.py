@@ -83,7 +83,11 @@ class Teacher:
         most = FALSE_ALARM_PIECES if label == BACKGROUND else 1
         examples = [example for one in recordings for example in self._examples(one, most)]
         sounds = [example.samples for example in examples]
-        rehearsed = self._player.rehearse(sounds, room, seed=self.recordings_of(label))
+        # Pitch may be all that tells a taught sound from its false alarm, so that keeps its own.
+        mistaken = {one for example in examples for one in example.mistaken}
+        same_speed = label == BACKGROUND and bool(mistaken & {*self.model.description.added})
+        seed = self.recordings_of(label)
+        rehearsed = self._player.rehearse(sounds, room, seed, same_speed=same_speed)
         by_example = [rehearsed.scores[rehearsed.tags == n].mean(0) for n in range(len(examples))]
         scores = dict(zip(self.model.description.labels, np.array(by_example).T, strict=True))
         note = Note(

@@ -195,7 +195,9 @@ def test_a_sound_taught_through_the_microphone_with_a_redo_is_then_heard_through
                 "redo that example: 2", "dBFS\nEnter to learn, or 1 to 3 to redo that example:\n"
             )
             terminal.press("Enter")
-            terminal.expect("3 of 3 examples", "Next: mclnn-listen --model home.onnx")
+            terminal.expect("3 of 3 examples", "Weaken doorbell?")  # its pulses are like a buzzer's
+            terminal.press("y", "Enter")
+            terminal.expect("Next: mclnn-listen --model home.onnx")
         with Listening("--device", 0, "--model", "home.onnx", env=server.environment) as listener:
             listener.expect(state="listening")
             server.play(sounds.save(Path("new.wav"), 0.5 * runs[4]), "cellar")
