@@ -101,7 +101,8 @@ def _softmax(rows: Rows) -> Fit:
 
 def _check(label: str, rows: Rows, held_out: Floats) -> Check:
     shares, own = held_out[:, 1 + rows.sounds.index(label)], rows.of(label) & ~rows.known
-    others = shares[(rows.example < 0) & ~rows.of(label)]
+    # A false alarm has its veto, and must not raise the threshold for the true sound as well.
+    others = shares[(rows.known | (rows.tags == ROOM)) & ~rows.of(label)]
     needed = np.quantile(others, 1 - FALSE_SHARE) if len(others) else 0
     examples = [own & (rows.example == number) for number in np.unique(rows.example[own])]
     rivals = zip(rows.sounds, held_out[own, 1:].mean(axis=0), strict=True)

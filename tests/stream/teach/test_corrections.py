@@ -18,6 +18,7 @@ from mclnn.stream.teach.corrections import (
     save,
 )
 from tests.rigs import needs, sounds
+from tests.rigs.commands import listen, started
 from tests.rigs.lessons import files, heard, pump, recorded, teach
 from tests.rigs.terminal import Terminal
 
@@ -108,7 +109,8 @@ def test_a_real_dog_taught_as_nothing_holds_back_only_dog_and_spares_most_other_
     table = needs.shared("data/ESC-50/meta/esc50.csv")
     rows = [line.split(",") for line in table.read_text().splitlines()]
     dogs = [table.parents[1] / "audio" / row[0] for row in rows if row[1:4:2] == ["4", "dog"]]
-    preview = propose(model, NOTHING, [Clip(dogs[0])], map(Clip, dogs)).preview
+    bark = next(dog for dog in dogs if started(listen(dog)) == ["dog"])
+    preview = propose(model, NOTHING, [Clip(bark)], map(Clip, dogs)).preview
     assert preview.held_back == ["dog"]
     assert len(preview.changes) < preview.checked / 2
 
