@@ -9,7 +9,7 @@ SHRINKAGE = 3.0  # of the mean variance, added to every direction's
 # A place is 0 at the mean of the true examples, and 1 at the mean of the false alarm's variants.
 # The boundary lies as near to 0 as it can while it spares this share of the true examples,
 SPARED_SHARE = 0.95
-BOUNDARIES = (0.28, 0.6)  # but always within these limits.
+BOUNDARIES = (0.5, 0.7)  # but always within these limits.
 STEEPNESS = 20.0  # logits from place 0 to place 1
 
 
