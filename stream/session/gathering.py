@@ -1,10 +1,12 @@
-"""Lets a quiet source gather several blocks into one step, which costs little more than one's.
+"""Lets a live source gather several blocks into one step, which costs little more than one's.
 
-This decides only how soon audio is heard, never whether it is, so no event depends on it.
+Blocks wait while they are too few to start or end an event, or while they are quiet. This decides
+only how soon audio is heard, never whether it is, so no event depends on it.
 """
 
 import math
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,16 @@ LINGER_SECONDS = 0.35  # by then, a sound that the model knows has begun to rais
 SLOPES_PER_SECOND = 8_000
 
 
+class Leeway(NamedTuple):
+    """What a source's stages allow, as they stand after a step."""
+
+    uneventful_seconds: float  # less audio than this can wait, whatever it holds
+    at_rest: bool  # no event is on or about to start, so quiet audio can wait longer
+
+
+NO_LEEWAY = Leeway(0.0, at_rest=False)
+
+
 class Gatherer:
     """The reader's thread asks it whether an item `can_wait`, and the loop whether one `is_due`.
 
@@ -26,10 +38,11 @@ class Gatherer:
     """
 
     def __init__(self) -> None:
-        self.allowed = False  # the loop sets it while no event is on, or about to start
+        self.leeway = NO_LEEWAY  # the loop sets it after each step
         self.arrived_at = 0.0  # the wall time of the latest block
         self._since: float | None = None  # when the first waiting block came, if any waits
-        self._seconds = self._quiet_seconds = 0.0
+        self._seconds = 0.0  # of the audio that waits; infinite once the loop has been woken for it
+        self._quiet_seconds = 0.0
         self._usual_db: float | None = None
 
     @property
@@ -39,22 +52,22 @@ class Gatherer:
     def can_wait(self, item: Item) -> bool:
         if isinstance(item, Block):
             self.arrived_at = time.time()
-            seconds = len(item.samples) / item.rate
-            if self.allowed and self._is_quiet(item, seconds):
-                if self._since is None:
-                    self._since, self._seconds = time.monotonic(), 0.0
-                self._seconds += seconds
-                if self._seconds < GATHER_SECONDS - 1e-6:
-                    return True
-        self._since = None
+            seconds, leeway = len(item.samples) / item.rate, self.leeway
+            quiet = leeway.at_rest and self._is_quiet(item, seconds)
+            limit = GATHER_SECONDS if quiet else min(GATHER_SECONDS, leeway.uneventful_seconds)
+            self._seconds += seconds + item.dropped / item.rate
+            if self._seconds < limit - 1e-6:
+                self._since = self._since or time.monotonic()
+                return True
+        self._since, self._seconds = None, math.inf
         return False
 
     def is_due(self, now: float) -> bool:
         """Whether the loop should take what has come. `now` is by the monotonic clock."""
         since = self._since
-        if since is not None and self.allowed and now - since < GATHER_SECONDS:
+        if since is not None and self.leeway != NO_LEEWAY and now - since < GATHER_SECONDS:
             return False
-        self._since = None
+        self.leeway, self._since, self._seconds = NO_LEEWAY, None, 0.0
         return True
 
     def _is_quiet(self, block: Block, seconds: float) -> bool:
@@ -65,7 +78,8 @@ class Gatherer:
         self._quiet_seconds = self._quiet_seconds + seconds if level_db < usual_db + RISE_DB else 0
         lowest, highest = -FALL_DB_PER_SECOND * seconds, CLIMB_DB_PER_SECOND * seconds
         self._usual_db = usual_db + min(highest, max(lowest, level_db - usual_db))
-        return self._quiet_seconds >= LINGER_SECONDS
+        # The stages know nothing yet of the audio that waits, so that does not count.
+        return self._quiet_seconds - self._seconds >= LINGER_SECONDS
 
 
 @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ from ..snapshot import SourceSnapshot
 from ..sources.base import Block, Source
 from ..sources.reader import Arrivals, Ended, Item, Reader
 from ..stages.pipeline import Pipeline
-from .gathering import GATHER_SECONDS, Gatherer
+from .gathering import GATHER_SECONDS, NO_LEEWAY, Gatherer, Leeway
 
 SILENT_SECONDS = 3.0  # an input that keeps one value this long is reported silent
 CLIPPING_SECONDS = 2.0
@@ -40,7 +40,7 @@ class Monitor:
         self.state: State | None = None
         self.detail = ""
         self.ended: Ended | None = None
-        self._settled = (0.0, False)
+        self._settled, self._leeway = (0.0, False), NO_LEEWAY
         self._missing = 0  # samples lost since the last block that held any
         self._clipped_at = -math.inf
         self._began_at = time.monotonic()  # its opening, and later its first audio
@@ -67,10 +67,13 @@ class Monitor:
         return self._take(shown) if self._gatherer.is_due(now) else []
 
     def settle(self, *, may_gather: bool) -> None:
-        """Call it after each step. While all is quiet, blocks may then wait for one another."""
-        if self._settled != (settled := (self.stages.seconds, may_gather)):
-            self._settled = settled
-            self._gatherer.allowed = may_gather and self.stages.at_rest
+        """Call it after each step, to say how long the next blocks may wait for one another."""
+        stages = self.stages
+        if self._settled != (settled := (stages.seconds, may_gather)):
+            self._settled, self._leeway = settled, NO_LEEWAY
+            if may_gather:
+                self._leeway = Leeway(stages.uneventful_seconds, stages.at_rest)
+        self._gatherer.leeway = self._leeway
 
     def finish(self, *, stopped: bool) -> list[Message]:
         """Hears the source out, and closes it with its summary. `stopped` excuses its absence."""

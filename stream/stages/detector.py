@@ -73,6 +73,9 @@ class Detector:
     def set_rules(self, rules: dict[str, Rule]) -> None:
         """Takes other rules for the same labels. Events that are on go on under them."""
         self._rules = rules
+        self._least_confirm_seconds = min(
+            (rule.confirm_seconds for rule in rules.values() if rule.watched), default=0
+        )
         self._releases = np.array(
             [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
             np.float32,
@@ -103,6 +106,20 @@ class Detector:
                 self._talk += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
         return [change for change in changes if self._rules[change.label].watched]
+
+    def earliest_change(self, time: float) -> float:
+        """The first decision after `time` that could start or end an event, whatever is heard.
+
+        One decision adds less than one step of evidence, so even a sure sound takes a few.
+        """
+        waits = [self._least_confirm_seconds]
+        for label, sound in self._pending.items():
+            if (rule := self._rules[label]).watched:
+                waits.append(rule.confirm_seconds - sound.evidence)
+        for label, sound in self.on.items():
+            if (rule := self._rules[label]).watched:
+                waits.append(sound.heard + rule.hold_seconds + self._step / 2 - time - 1e-6)
+        return time + (max(0, math.floor(min(waits) / self._step)) + 1) * self._step
 
     def close(self, time: float) -> list[Change]:
         """Ends every event, and forgets all that was heard."""

@@ -112,6 +112,16 @@ class SourceStages:
             and not (self.votes >= self._stirring).any()
         )
 
+    @property
+    def uneventful_seconds(self) -> float:
+        """Any less audio than this, added to what it has, can neither start nor end an event."""
+        if not (stretch := self.stretch):
+            return 0.0
+        front_end = self.description.front_end
+        # A resampler must be given at least one sample beyond those that it hands on.
+        beyond = 0 if stretch.format[0] == front_end.rate else 1 / front_end.rate
+        return self.detector.earliest_change(stretch.decided_to) + beyond - stretch.taken_to
+
     def push(self, block: Floats, rate: float, missing: int) -> None:
         """Takes [samples, channels] in the stretch's format, after a short gap of `missing`."""
         if self.stretch is None:
