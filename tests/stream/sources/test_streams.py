@@ -145,6 +145,7 @@ def test_hls_bursts_are_no_loss_and_a_new_connection_hears_nothing_twice():
         until(lambda: asked.count("/3.ts") > 1)
         listed = playlist(1, 4, 3)
         watched.hear(5)
+        watched.items = watched.all(Block)  # the first connection has ended too
         listed = playlist(0, 4, 3, ended=True)
         until(lambda: any("the stream ended" in lost.detail for lost in watched.all(Lost)))
         assert watched.seconds == pytest.approx(6, abs=0.2)
