@@ -67,6 +67,7 @@ class Gatherer:
         since = self._since
         if since is not None and self.leeway != NO_LEEWAY and now - since < GATHER_SECONDS:
             return False
+        # What the loop takes uses up the leeway, so nothing waits until it has set a new one.
         self.leeway, self._since, self._seconds = NO_LEEWAY, None, 0.0
         return True
 

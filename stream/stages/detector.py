@@ -117,8 +117,8 @@ class Detector:
             if (rule := self._rules[label]).watched:
                 waits.append(rule.confirm_seconds - sound.evidence)
         for label, sound in self.on.items():
-            if (rule := self._rules[label]).watched:
-                waits.append(sound.heard + rule.hold_seconds + self._step / 2 - time - 1e-6)
+            if self._rules[label].watched:
+                waits.append(sound.heard + self._longest_pause(label) - time - 1e-6)
         return time + (max(0, math.floor(min(waits) / self._step)) + 1) * self._step
 
     def close(self, time: float) -> list[Change]:
@@ -144,9 +144,13 @@ class Detector:
         for label, sound in list(self.on.items()):
             if label in votes:
                 self._hear(sound, time, level_db, votes[label])
-            if time - sound.heard > self._rules[label].hold_seconds + self._step / 2:
+            if time - sound.heard > self._longest_pause(label):
                 changes.append(self._end(label, time))
         return changes
+
+    def _longest_pause(self, label: str) -> float:
+        """The seconds that an event outlasts. Half a step more keeps rounding from deciding."""
+        return self._rules[label].hold_seconds + self._step / 2
 
     def _hear(self, sound: Sound, time: float, level_db: float, vote: float) -> None:
         sound.score, sound.peak_db = max(sound.score, vote), max(sound.peak_db, level_db)
