@@ -13,12 +13,10 @@ import numpy as np
 
 from mclnn.export.modelfile import model_path
 from mclnn.model.audio.decoder import read_audio
-from mclnn.model.audio.frontend import Floats
-from mclnn.stream.sources.demo import SOUNDS
 from tests.rigs.commands import Listening
 from tests.rigs.needs import ROOT
 from tests.rigs.servers import SoundServer
-from tests.rigs.sounds import RATE, hiss, save, sound
+from tests.rigs.sounds import RATE, busy_room, hiss, save
 from tests.rigs.terminal import Terminal
 
 from . import USERS_ENVIRONMENT
@@ -96,11 +94,6 @@ def start_seconds(model: str) -> float:
                 one.expect(type="scores")
                 starts.append(time.monotonic() - began)
     return float(np.median(starts))
-
-
-def busy_room() -> Floats:
-    """The demo's sounds, one after another with no pause."""
-    return np.concatenate([sound(label, before=0, after=0) for label in SOUNDS])
 
 
 def main() -> None:

@@ -23,6 +23,11 @@ def sound(label, before=1.0, after=1.0, repeats=1):
     return samples + hiss(len(samples) / RATE)
 
 
+def busy_room():
+    """The demo's sounds, one after another with no pause."""
+    return np.concatenate([sound(label, before=0, after=0) for label in demo.SOUNDS])
+
+
 def over(talk, samples):
     """The samples, with 2 s of the talk before and after, whose peak is 5 dB below theirs."""
     samples = np.pad(0.3 * samples / np.abs(samples).max(), 2 * RATE)

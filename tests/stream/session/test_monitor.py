@@ -8,7 +8,6 @@ from mclnn.stream.messages import Event, Status
 from mclnn.stream.session import monitor as module
 from mclnn.stream.settings import Settings
 from mclnn.stream.sources.base import Block, Source
-from mclnn.stream.sources.demo import SOUNDS
 from mclnn.stream.sources.reader import Arrivals
 from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs import sounds
@@ -60,8 +59,7 @@ def test_a_quiet_source_gathers_its_blocks_and_no_event_changes_or_comes_later(m
     [({}, 100), ({"confirm_seconds": 0.1, "hold_seconds": 0.25}, 40), ({"confirm_seconds": 0}, 0)],
 )
 def test_a_busy_source_gathers_too_and_no_event_comes_later(model, rate, rules, least_waits):
-    busy = np.concatenate([sounds.sound(label, before=0, after=0) for label in SOUNDS])
-    samples = np.resize(soxr.resample(busy, sounds.RATE, rate), 25 * rate)
+    samples = np.resize(soxr.resample(sounds.busy_room(), sounds.RATE, rate), 25 * rate)
     (eager, _), (gathered, waits) = (
         heard(model, samples, eager=eager, rate=rate, rules=rules) for eager in (True, False)
     )
