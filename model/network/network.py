@@ -90,6 +90,11 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output.weight.device
 
+    @property
+    def layers(self) -> list[ConditionalLayer | LocalLayer]:
+        """Those that see a window of frames, the first one first."""
+        return [one for one in self.modules() if isinstance(one, ConditionalLayer | LocalLayer)]
+
     def normalise(self, mel: Tensor) -> Tensor:
         """Inputs that are free of gain, before any z-scoring."""
         architecture = self.architecture

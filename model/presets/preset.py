@@ -67,7 +67,7 @@ class Training(Schema):
     epochs: int = Field(6, ge=1)
     final_epochs: int = Field(0, ge=0)  # further epochs, on the validation clips too
     batches_per_epoch: int = Field(100, ge=1)
-    batch_size: int = Field(32, ge=1)  # scenes, or whole clips
+    batch_size: int = Field(32, ge=1)  # scenes, whole clips, or stretches of `neighbours`
     learning_rate: float = Field(5e-3, gt=0)
     weight_decay: float = Field(0.1, ge=0)
     mixtures: float = Field(0.3, ge=0, le=1)  # the share of examples that hold a second sound
@@ -83,16 +83,23 @@ class Segments(Schema):
 
     clip_frames: int = Field(200, ge=9, le=4_000)  # clips are repeated, or cut, to this length
     skip_seconds: float = Field(0.0, ge=0)  # at the start, as far as a clip is long enough
+    trim_db: float | None = Field(None, gt=0)  # cuts off a clip's ends, if this far below its peak
     stride: int = Field(1, ge=1)  # from one segment to the next
+    # A batch takes this many segments in a row from each place that it draws, or else whole clips.
+    # The authors take 1. More cost less, because neighbours share their layers' outputs.
+    neighbours: int | None = Field(None, ge=1)
+    optimiser: Literal["cosine", "adam"] = "cosine"  # for "cosine", see training/cosine_adam.py
+    starting_weights: Literal["small", "authors"] = "small"
     patience: int = Field(50, ge=1)  # epochs with no better validation, after which a run ends
     averaging: float = Field(0.0, ge=0, lt=1)  # what a running mean of the weights keeps an epoch
     vote: Literal["probability", "majority"] = "probability"
     pitch_shifts: list[Annotated[float, Field(ge=-12, le=12)]] = []  # in semitones
     delays: list[float] = []  # in seconds
+    speeds: list[Annotated[float, Field(ge=0.5, le=2)]] = []  # time stretches, at the same pitch
 
     @property
     def variants(self) -> int:
-        return 1 + len(self.pitch_shifts) + len(self.delays)
+        return 1 + len(self.pitch_shifts) + len(self.delays) + len(self.speeds)
 
 
 Threshold = Annotated[float, Field(gt=0, le=1)]

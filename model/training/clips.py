@@ -42,6 +42,8 @@ def _prepare(path: Path, front_end: FrontEnd, segments: Segments, cache: Path) -
     except MclnnError as error:
         return str(error)
     shaping = segments.model_dump(include={"clip_frames", "skip_seconds", "pitch_shifts", "delays"})
+    # These count only where they are set, so that the caches of release 0.1 are still found.
+    shaping |= segments.model_dump(include={"trim_db", "speeds"}, exclude_defaults=True)
     file = cache_file(cache, samples, front_end.model_dump(), shaping)
     if not file.exists():
         store_roots(file, np.stack(variants(samples, front_end, segments)))
@@ -50,13 +52,19 @@ def _prepare(path: Path, front_end: FrontEnd, segments: Segments, cache: Path) -
 
 def variants(samples: Floats, front_end: FrontEnd, segments: Segments) -> list[Floats]:
     """Mel power of the clip less its zero padding, repeated up to length; then its changes."""
+    import librosa  # slow to import
+
     rate, length = front_end.rate, (segments.clip_frames + 1) * front_end.hop_samples
     samples = without_padding(samples)
+    if segments.trim_db:
+        samples, _ = librosa.effects.trim(samples, top_db=segments.trim_db)
     skipped = min(round(segments.skip_seconds * rate), max(0, len(samples) - length))
-    samples = np.resize(samples[skipped:], length)
-    versions = [samples, *(np.roll(samples, round(delay * rate)) for delay in segments.delays)]
+    source = samples[skipped:]
+    clip = np.resize(source, length)
+    versions = [clip, *(np.roll(clip, round(delay * rate)) for delay in segments.delays)]
     for semitones in segments.pitch_shifts:
-        import librosa  # slow to import
-
-        versions.append(librosa.effects.pitch_shift(samples, sr=rate, n_steps=semitones))
+        versions.append(librosa.effects.pitch_shift(clip, sr=rate, n_steps=semitones))
+    for speed in segments.speeds:
+        stretched = librosa.effects.time_stretch(np.resize(source, round(length * speed)), rate=speed)
+        versions.append(np.resize(stretched, length))
     return [mel_power(version, front_end)[1:] for version in versions]  # the first is half zeros

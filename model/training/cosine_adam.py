@@ -10,10 +10,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..network.layers import ConditionalLayer, LocalLayer
+from ..network.network import Network
 
 DAMPED_COSINES = 8
-START_SCALE = 0.3
 
 
 def cosines(frames: int) -> Tensor:
@@ -25,13 +24,11 @@ def cosines(frames: int) -> Tensor:
 
 
 class CosineAdam:
-    """The optimiser of the paper's presets."""
+    """The optimiser of the paper's quick presets."""
 
-    def __init__(self, network: nn.Module, lr: float, weight_decay: float) -> None:
-        self._layers = [
-            one for one in network.modules() if isinstance(one, ConditionalLayer | LocalLayer)
-        ]
-        first, self._kept_share = self._layers[0], 1 - lr * weight_decay
+    def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
+        first = self._first = network.layers[0]
+        self._kept_share = 1 - lr * weight_decay
         self._weight = first.by_frame(first.weight.detach())
         basis = cosines(first.spec.window_frames).to(self._weight)
         self._basis = basis.expand(len(self._weight), -1, -1)
@@ -42,18 +39,29 @@ class CosineAdam:
             [self._move, *others], lr, weight_decay=weight_decay, fused=True
         )
 
-    def start(self) -> None:
-        """Make new random weights small, and damp them as the steps are damped."""
-        for layer in self._layers:
-            layer.weight.detach().mul_(START_SCALE)
-        self._weight.copy_(self._basis.mT @ self._weight)
-
     def step(self) -> None:
         """Use the gradients, and clear them."""
-        first = self._layers[0]
+        first = self._first
         assert first.weight.grad is not None
         self._move.zero_().grad = self._basis.bmm(first.by_frame(first.weight.grad))
         self.adam.step()
         self._weight.baddbmm_(self._basis.mT, self._move, beta=self._kept_share)
         self.adam.zero_grad()
         first.weight.grad = None
+
+
+class PlainAdam:
+    """The authors' optimiser, with the same methods."""
+
+    def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
+        self.adam = torch.optim.AdamW(
+            network.parameters(), lr, weight_decay=weight_decay, fused=True
+        )
+
+    def step(self) -> None:
+        """Use the gradients, and clear them."""
+        self.adam.step()
+        self.adam.zero_grad()
+
+
+OPTIMISERS: dict[str, type[CosineAdam | PlainAdam]] = {"cosine": CosineAdam, "adam": PlainAdam}

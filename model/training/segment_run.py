@@ -25,26 +25,18 @@ from ..presets.preset import Preset
 from .cache import key
 from .checkpoint import Checkpoint
 from .clips import Prepared
-from .cosine_adam import CosineAdam
+from .cosine_adam import OPTIMISERS
 from .resume import resumed
+from .segment_batches import SegmentBatches, input_batches
+from .starting_weights import STARTING_WEIGHTS
 
 SAVE_SECONDS = 30  # an epoch can take less time than saving it
-BATCH_CLIPS = 16  # where nothing is learned
-
-
-def inputs_of(network: Network, mels: list[np.ndarray]) -> Tensor:
-    return network.normalise(torch.as_tensor(np.stack(mels), device=network.device))
-
-
-def _batches(network: Network, clips: list[Prepared]) -> Iterator[Tensor]:
-    for first in range(0, len(clips), BATCH_CLIPS):
-        yield inputs_of(network, [clip.mel() for clip in clips[first : first + BATCH_CLIPS]])
 
 
 @torch.no_grad()
 def clip_logits(network: Network, clips: list[Prepared], stride: int) -> Iterator[Tensor]:
     """Each clip's [segments, labels]."""
-    for inputs in _batches(network.eval(), clips):
+    for inputs in input_batches(network.eval(), clips):
         yield from network.segment_logits(inputs, stride)
 
 
@@ -76,11 +68,9 @@ class SegmentRun:
         self.checkpoint = resumed(folder, preset, clips, progress) or self._fresh(preset, clips)
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-        self.optimiser = CosineAdam(
+        self.optimiser = OPTIMISERS[self.segments.optimiser](
             self.network, self.settings.learning_rate, self.settings.weight_decay
         )
-        if not self.state["epoch"]:
-            self.optimiser.start()
         self.average = AveragedModel(self.network, avg_fn=self._averaged, use_buffers=True)
         self.average.n_averaged.fill_(self.state["epoch"])
         # This is what is validated and kept. With no `averaging`, it equals the latest weights.
@@ -92,17 +82,19 @@ class SegmentRun:
     def _fresh(self, preset: Preset, clips: str) -> Checkpoint:
         torch.manual_seed(self.settings.seed)
         checkpoint = Checkpoint.untrained(preset, self.labels)
+        STARTING_WEIGHTS[self.segments.starting_weights](checkpoint.network)
         if z_score := checkpoint.network.z_score:
-            z_score.fit(_batches(checkpoint.network, self.train))
+            z_score.fit(input_batches(checkpoint.network, self.train))
         checkpoint.training = {"epoch": 0, "clips": clips, "history": [], "best": None}
         return checkpoint
 
     def complete(self) -> Path:
         epochs, state, saved = self.settings.epochs, self.state, -math.inf
         task = self.progress.add_task("Training", total=epochs, completed=state["epoch"])
+        batches = SegmentBatches(self.network, self.train, self.segments, self.folder)
         while not self._finished():
             began = time.process_time()
-            record = {"loss": self._epoch(), "seconds": time.process_time() - began}
+            record = {"loss": self._epoch(batches), "seconds": time.process_time() - began}
             state["epoch"] += 1
             report = f"epoch {state['epoch']}: loss {record['loss']:.3f}"
             if self.valid:
@@ -140,20 +132,14 @@ class SegmentRun:
         indices = [self.labels.index(clip.label) for clip in clips]
         return torch.tensor(indices, device=self.network.device)
 
-    def _epoch(self) -> float:
+    def _epoch(self, batches: SegmentBatches) -> float:
         # Seeding each epoch makes a resumed run equal to an unbroken one.
         random = np.random.default_rng([self.settings.seed, self.state["epoch"]])
         torch.manual_seed(random.integers(1 << 31))
-        order = random.permutation(len(self.train) * self.segments.variants)
-        batches = np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
-        losses = []
-        for batch in batches:
-            variants, rows = np.divmod(batch, len(self.train))
-            clips = [self.train[row] for row in rows]
-            mels = [clip.mel(variant) for clip, variant in zip(clips, variants, strict=True)]
-            inputs = inputs_of(self.network.train(), mels)
-            logits = self.network.segment_logits(inputs, self.segments.stride)
-            loss = segment_loss(logits, self._targets(clips))
+        targets, losses = self._targets(self.train), []
+        for inputs, clips in batches.epoch(self.settings.batch_size, random):
+            logits = self.network.train().segment_logits(inputs, self.segments.stride)
+            loss = segment_loss(logits, targets[clips])
             if not loss.isfinite():
                 raise MclnnError("training diverged; lower learning_rate in the preset")
             loss.backward()
@@ -169,8 +155,9 @@ class SegmentRun:
 
     def _validation(self) -> dict[str, float]:
         logits = torch.stack(list(clip_logits(self.kept, self.valid, self.segments.stride)))
-        targets = self._targets(self.valid)
+        targets, votes = self._targets(self.valid), logits.softmax(2).mean(1).argmax(1)
         return {
             "valid_loss": segment_loss(logits, targets).item(),
             "valid_accuracy": (logits.argmax(2) == targets[:, None]).float().mean().item(),
+            "valid_clip_accuracy": (votes == targets).float().mean().item(),
         }
