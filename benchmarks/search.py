@@ -4,9 +4,12 @@ import argparse
 import json
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 import librosa
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -14,7 +17,7 @@ from sklearn.svm import SVC
 from mclnn.model.analytical.analysis import mutual_information
 from mclnn.model.analytical.feature import text_of
 from mclnn.model.analytical.fitting import fit
-from mclnn.model.analytical.ledger import Trail
+from mclnn.model.analytical.ledger import POPULATION
 from mclnn.model.analytical.problem import read_material
 from mclnn.model.analytical.search import Search
 from mclnn.model.audio.decoder import read_audio
@@ -26,15 +29,34 @@ from tests.rigs.commands import listen, started
 from .data import DATA, Line, accuracy
 from .report import row
 
-BUDGET = 5_000
-# Each run's features, schedule, budget and methods.
-RUNS = {
-    "one": (1, "steady", BUDGET, ["spin", "anneal", "genetic", "random"]),
-    "three": (3, "steady", BUDGET, ["spin"]),
-    "three, rivals": (3, "steady", BUDGET, ["genetic", "infogain"]),
-    "three, early": (3, "steady", 2_000, ["spin"]),
-    "one, paper": (1, "paper", BUDGET, ["spin"]),
-}
+SEEDS = [0, 1, 2]
+LONG_BUDGET = 50_000  # about what the paper gave genetic programming
+BUDGETS = {"instruments": LONG_BUDGET // 10, "ESC-10": 2_000}
+
+
+class Run(NamedTuple):
+    """One row of the table: mclnn-search's flags."""
+
+    features: int
+    method: str
+    budget: int
+    schedule: str = "steady"
+
+    def __str__(self) -> str:
+        return f"{self.method}{', paper' * (self.schedule == 'paper')}, {self.budget:,}"
+
+
+def runs_on(name: str, features: int) -> list[Run]:
+    """The last is genetic programming's longest, whose fitness the others try to reach."""
+    budget = BUDGETS[name]
+    runs = [
+        Run(features, "spin", budget),
+        Run(features, "anneal", budget),
+        Run(features, "spin", budget, "paper"),
+        Run(features, "random" if features == 1 else "infogain", budget),
+        Run(features, "genetic", budget),
+    ]
+    return [*runs, Run(features, "genetic", LONG_BUDGET)] if name == "instruments" else runs
 
 
 def split(name: str) -> tuple[list[Clip], list[Clip]]:
@@ -56,70 +78,86 @@ def mfcc_baseline(train: list[Clip], test: list[Clip]) -> float:
     return svm.score(values(test), [clip.label for clip in test])
 
 
-def measure(name: str, seed: int, run: str, folder: Path) -> Line:
-    (train, test), (size, schedule, budget, methods) = split(name), RUNS[run]
+def measure(name: str, seed: int, run: Run, folder: Path) -> Line:
+    train, test = split(name)
     material = read_material(train, quiet := progress_bars(quiet=True))
-    search = Search(budget, size, seed, schedule, quiet)
-    search.run(methods, material.searched, folder / f"{name}-{seed}")
+    search = Search(run.budget, run.features, seed, run.schedule, quiet)
+    search.run([run.method], material.searched, folder)
+    trail, model = search.trails[run.method], folder / "found.json"
+    fitness = trail.scores[trail.choice].fitness
+    model.write_text(fit(trail.choice, fitness, material).as_json())
+    rooms = listen(*audio_files(DATA / "background/room/test"), "--model", model)
+    best = np.maximum.accumulate([score.fitness for score in trail.scores.values()])
+    return {
+        "features": list(map(text_of, trail.choice)),
+        "fitness": fitness,
+        "climb": [(int(at) + 1, best[at]) for at in np.flatnonzero(np.diff(best, prepend=0))],
+        "unseen": accuracy({clip.path: clip.label for clip in test}, "--model", model),
+        "room_events": len(started(rooms)),
+        "bits": mutual_information(trail.population),
+    }
 
-    def figures(trail: Trail) -> Line:
-        fitness, model = (
-            trail.scores[trail.choice].fitness,
-            folder / f"{name}-{seed}" / "found.json",
+
+def needed(lines: list[Line], rivals: list[Line]) -> list[int | str]:
+    """For each seed, the evaluations after which a run was as fit as its rival ever got."""
+    return [
+        next((at for at, fitness in line["climb"] if fitness >= rival["climb"][-1][1]), "never")
+        for line, rival in zip(lines, rivals, strict=True)
+    ]
+
+
+def report(results: dict[Run, list[Line]]) -> None:
+    *_, genetic = results.values()
+    for run, lines in results.items():
+        fitness, unseen, bits = (
+            mean(line[key] for line in lines) for key in ("fitness", "unseen", "bits")
         )
-        model.write_text(fit(trail.choice, fitness, material).as_json())
-        rooms = listen(*audio_files(DATA / "background/room/test"), "--model", model)
-        best = np.maximum.accumulate([score.fitness for score in trail.scores.values()])
-        return {
-            "features": list(map(text_of, trail.choice)),
-            "fitness": fitness,
-            "climb": [(int(at) + 1, best[at]) for at in np.flatnonzero(np.diff(best, prepend=0))],
-            "unseen": accuracy({clip.path: clip.label for clip in test}, "--model", model),
-            "room_events": len(started(rooms)),
-            "bits": mutual_information(trail.population),
-        }
-
-    return {method: figures(trail) for method, trail in search.trails.items()}
-
-
-def report(name: str, results: dict[str, list[Line]]) -> None:
-    row(f"{name}: MFCC means and deviations", f"{mfcc_baseline(*split(name)):.1%}")
-    for run, seeds in results.items():
-        rivals = results.get("one" if RUNS[run][0] == 1 else "three, rivals", [])
-        goals = [one["genetic"]["climb"][-1][1] for one in rivals]
-        for method in seeds[0]:
-            lines = [seed[method] for seed in seeds]
-            needed = [
-                next((at for at, fitness in line["climb"] if fitness >= goal), "never")
-                for line, goal in zip(lines, goals, strict=False)
-            ]
-            fitness, unseen = (mean(line[key] for line in lines) for key in ("fitness", "unseen"))
-            row(f"  {run}: {method}", f"fitness {fitness:.3f}, reaches genetic's at {needed}")
-            each = ", ".join(f"{line['unseen']:.0%}" for line in lines)
-            events = [line["room_events"] for line in lines]
-            row("", f"unseen {unseen:.1%} ({each}), events in rooms {events}")
-    bits = mean(line["bits"] for seed in seeds for line in seed.values())
+        each = ", ".join(f"{line['fitness']:.3f} and {line['unseen']:.0%}" for line in lines)
+        row(f"  {run.features}: {run}", f"fitness {fitness:.3f}, unseen {unseen:.1%} ({each})")
+        row("", f"reaches genetic's best at {needed(lines, genetic)}")
+        row("", f"genetic reaches its best at {needed(genetic, lines)}")
+        row("", f"events in rooms {[line['room_events'] for line in lines]}")
     row("  mutual information", f"{bits:.3f} bits")
+
+
+def draw_climbs(axes: Axes, results: dict[Run, list[Line]]) -> None:
+    """A line for each seed."""
+    for number, (run, lines) in enumerate(results.items()):
+        for line in lines:
+            evaluations, fitness = zip(*line["climb"], strict=True)
+            steps = [*evaluations, run.budget], [*fitness, fitness[-1]]
+            [drawn] = axes.step(*steps, f"C{number}", where="post", linewidth=1)
+        drawn.set_label(str(run))
+    axes.set(xscale="log", xlim=(POPULATION, None), ylim=(0.6, None))
+    axes.set(title=f"Features: {run.features}", xlabel="evaluations", ylabel="best fitness")
+    axes.legend(loc="lower right")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the results, so that it can resume")
-    parser.add_argument("--data", nargs="+", default=["instruments", "ESC-10"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--data", nargs="+", choices=BUDGETS, default=list(BUDGETS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parallel.add_arguments(parser)
     given = parser.parse_args()
 
-    def result(name: str, seed: int, run: str) -> Line:
-        if not (path := given.folder / f"{name}, {seed}, {run}.json").exists():
+    def result(name: str, seed: int, run: Run) -> Line:
+        folder = given.folder / f"{name}-{seed}"
+        if not (path := folder / f"{run.features}, {run}.json").exists():
             with parallel.workers(given.jobs, given.scheduler):
-                line = measure(name, seed, run, given.folder)
+                line = measure(name, seed, run, folder)
             path.write_text(json.dumps(line))
         return json.loads(path.read_text())
 
     for name in given.data:
-        report(name, {run: [result(name, seed, run) for seed in given.seeds] for run in given.runs})
+        row(f"{name}: MFCC means and deviations", f"{mfcc_baseline(*split(name)):.1%}")
+        figure = Figure((10, 4), layout="constrained")
+        for axes, features in zip(figure.subplots(1, 2, sharey=True), (1, 3), strict=True):
+            runs = runs_on(name, features)
+            results = {run: [result(name, seed, run) for seed in given.seeds] for run in runs}
+            report(results)
+            draw_climbs(axes, {run: results[run] for run in (*runs[:3], runs[-1])})
+        figure.savefig(given.folder / f"{name}.png")
 
 
 if __name__ == "__main__":

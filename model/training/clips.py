@@ -65,6 +65,8 @@ def variants(samples: Floats, front_end: FrontEnd, segments: Segments) -> list[F
     for semitones in segments.pitch_shifts:
         versions.append(librosa.effects.pitch_shift(clip, sr=rate, n_steps=semitones))
     for speed in segments.speeds:
-        stretched = librosa.effects.time_stretch(np.resize(source, round(length * speed)), rate=speed)
+        stretched = librosa.effects.time_stretch(
+            np.resize(source, round(length * speed)), rate=speed
+        )
         versions.append(np.resize(stretched, length))
     return [mel_power(version, front_end)[1:] for version in versions]  # the first is half zeros

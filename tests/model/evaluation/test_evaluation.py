@@ -65,6 +65,15 @@ def test_a_sweep_is_cross_validated_reported_and_never_run_twice():
     assert results() == first  # down to the seconds that each epoch took
 
 
+def test_the_authors_recipe_learns_from_single_segments():
+    tiny = TINY.replace("esc10", "esc10-paper")
+    Path("tiny.toml").write_text(tiny.replace("averaging = 0", "neighbours = 1"))
+    run("eval", *ARGUMENTS, "--only", "1")
+    [split] = results()[0]["splits"]
+    assert split["accuracy"] == 1
+    assert split["history"][-1]["valid_clip_accuracy"] == 1
+
+
 def test_a_label_that_is_tested_but_never_trained_on_is_named():
     sounds.save(Path("data/other.wav"), sounds.hiss(0.5))
     with Path("data/clips.csv").open("a") as table:
@@ -99,8 +108,9 @@ def test_a_scheduler_that_is_down_is_named():
     assert address in run("eval", *ARGUMENTS, "--scheduler", address, status=1).stderr
 
 
-def test_the_papers_training_resumes_to_the_same_weights():
-    Path("tiny.toml").write_text(TINY.replace("epochs = 15", "epochs = 60"))
+@pytest.mark.parametrize("base", ["esc10", "esc10-paper"])
+def test_the_papers_training_resumes_to_the_same_weights(base):
+    Path("tiny.toml").write_text(TINY.replace("epochs = 15", "epochs = 60").replace("esc10", base))
     run("train", *ARGUMENTS[:3], "-o", "whole")
     with subprocess.Popen([needs.BIN / "mclnn-train", *ARGUMENTS]) as process:
         until(Path("out/last.pt").exists, 120)
