@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -16,9 +17,9 @@ from .clips import Prepared
 BATCH_CLIPS = 16  # where nothing is learned
 
 
-def input_batches(network: Network, clips: list[Prepared], variant: int = 0) -> Iterator[Tensor]:
-    """The clips' normalised frames in order, a few clips at a time."""
-    for first in range(0, len(clips), BATCH_CLIPS):
+def input_batches(network: Network, clips: list[Prepared], variants: int = 1) -> Iterator[Tensor]:
+    """The clips' normalised frames in order, a few at a time; then those of each later variant."""
+    for variant, first in product(range(variants), range(0, len(clips), BATCH_CLIPS)):
         mels = np.stack([clip.mel(variant) for clip in clips[first : first + BATCH_CLIPS]])
         yield network.normalise(torch.as_tensor(mels, device=network.device))
 
@@ -36,9 +37,8 @@ class SegmentBatches:
         self._device, self._clips = network.device, len(clips)
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryFile(dir=folder) as file:
-            for variant in range(segments.variants):
-                for inputs in input_batches(network, clips, variant):
-                    file.write(inputs.cpu().numpy().tobytes())
+            for inputs in input_batches(network, clips, segments.variants):
+                file.write(inputs.cpu().numpy().tobytes())
             file.flush()
             shape = segments.variants * len(clips), *inputs.shape[1:]
             self._inputs = np.memmap(file, np.float32, "r", shape=shape)

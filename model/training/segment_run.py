@@ -84,7 +84,8 @@ class SegmentRun:
         checkpoint = Checkpoint.untrained(preset, self.labels)
         STARTING_WEIGHTS[self.segments.starting_weights](checkpoint.network)
         if z_score := checkpoint.network.z_score:
-            z_score.fit(input_batches(checkpoint.network, self.train))
+            # Over the variants too: a pitch shift can fill a band that the clips leave empty.
+            z_score.fit(input_batches(checkpoint.network, self.train, self.segments.variants))
         checkpoint.training = {"epoch": 0, "clips": clips, "history": [], "best": None}
         return checkpoint
 

@@ -40,8 +40,8 @@ def drawn_segments(neighbours, stride, batch_size):
         store_roots(clip.file, random.uniform(0.1, 1, (2, 200, 60)))
     places = {
         segment.numpy().tobytes(): (clip, copy, first)
-        for copy in range(2)
-        for clip, inputs in enumerate(next(input_batches(network, clips, copy)))
+        for copy, batch in enumerate(input_batches(network, clips, 2))
+        for clip, inputs in enumerate(batch)
         for first, segment in enumerate(inputs.unfold(0, 101, 1))
     }
     batches = []
@@ -77,6 +77,23 @@ def test_stretches_that_do_not_divide_a_clip_overlap_and_leave_nothing_out():
 def test_single_segments_are_drawn_across_all_clips():
     for batch in drawn_segments(1, 1, 200):
         assert len({(clip, copy) for clip, copy, _ in batch}) == 8
+
+
+def test_a_band_that_only_a_shifted_copy_fills_is_standardised_too():
+    from mclnn.model.common.progress import progress_bars
+    from mclnn.model.training.cache import store_roots
+    from mclnn.model.training.clips import Prepared
+    from mclnn.model.training.segment_batches import input_batches
+    from mclnn.model.training.segment_run import SegmentRun
+
+    clips = [Prepared(label, Path(f"{label}.npy")) for label in "ab"]
+    mels = np.random.default_rng(0).uniform(0.1, 1, (2, 200, 60))
+    mels[0, :, -1] = 0
+    for clip in clips:
+        store_roots(clip.file, mels)
+    preset = preset_with("esc50", pitch_shifts=[1])
+    network = SegmentRun(Path("run"), preset, clips, [], progress_bars(quiet=True)).network
+    assert network.z_score(torch.cat(list(input_batches(network, clips, 2)))).abs().max() < 6
 
 
 def test_the_starting_weights_are_those_of_keras_1():
