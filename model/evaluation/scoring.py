@@ -33,7 +33,7 @@ def score(path: Path, data: Path, only: list[str], cache: Path, progress: Progre
     # Scoring needs none of the rooms and synthetic sounds that training mixed in.
     reading = preset.model_copy(update={"data": Data(synthetic_noises=1)})
     if preset.segments:
-        unchanged: dict[str, list[float]] = {"pitch_shifts": [], "delays": [], "speeds": []}
+        unchanged: dict[str, list[float]] = {"pitch_shifts": [], "delays": [], "warps": []}
         reading = reading.changed({"segments": unchanged}, str(path))
     material = Material(known, data, reading, cache, progress)
     if not (clips := [clip for clip in clips if clip in material.readable]):

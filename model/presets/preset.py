@@ -78,6 +78,13 @@ class Training(Schema):
     seed: int = Field(0, ge=0)
 
 
+class Warp(Schema):
+    """A copy of each training clip at another pitch and tempo; see training/warping.py."""
+
+    semitones: float = Field(0.0, ge=-6, le=6)
+    speed: float = Field(1.0, ge=0.5, le=2)
+
+
 class Segments(Schema):
     """The paper's way to train. A preset without this table trains on scenes."""
 
@@ -95,11 +102,11 @@ class Segments(Schema):
     vote: Literal["probability", "majority"] = "probability"
     pitch_shifts: list[Annotated[float, Field(ge=-12, le=12)]] = []  # in semitones
     delays: list[float] = []  # in seconds
-    speeds: list[Annotated[float, Field(ge=0.5, le=2)]] = []  # time stretches, at the same pitch
+    warps: list[Warp] = []
 
     @property
     def variants(self) -> int:
-        return 1 + len(self.pitch_shifts) + len(self.delays) + len(self.speeds)
+        return 1 + len(self.pitch_shifts) + len(self.delays) + len(self.warps)
 
 
 Threshold = Annotated[float, Field(gt=0, le=1)]

@@ -12,6 +12,7 @@ from ..common.errors import MclnnError
 from ..data.datasets import Clip
 from ..presets.preset import Segments
 from .cache import cache_file, read_all, sound_of, store_roots, without_padding
+from .warping import warped_mel
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def _prepare(path: Path, front_end: FrontEnd, segments: Segments, cache: Path) -
         return str(error)
     shaping = segments.model_dump(include={"clip_frames", "skip_seconds", "pitch_shifts", "delays"})
     # These count only where they are set, so that the caches of release 0.1 are still found.
-    shaping |= segments.model_dump(include={"trim_db", "speeds"}, exclude_defaults=True)
+    shaping |= segments.model_dump(include={"trim_db", "warps"}, exclude_defaults=True)
     file = cache_file(cache, samples, front_end.model_dump(), shaping)
     if not file.exists():
         store_roots(file, np.stack(variants(samples, front_end, segments)))
@@ -64,9 +65,7 @@ def variants(samples: Floats, front_end: FrontEnd, segments: Segments) -> list[F
     versions = [clip, *(np.roll(clip, round(delay * rate)) for delay in segments.delays)]
     for semitones in segments.pitch_shifts:
         versions.append(librosa.effects.pitch_shift(clip, sr=rate, n_steps=semitones))
-    for speed in segments.speeds:
-        stretched = librosa.effects.time_stretch(
-            np.resize(source, round(length * speed)), rate=speed
-        )
-        versions.append(np.resize(stretched, length))
-    return [mel_power(version, front_end)[1:] for version in versions]  # the first is half zeros
+    mels = [mel_power(version, front_end)[1:] for version in versions]  # the first is half zeros
+    for warp in segments.warps:
+        mels.append(warped_mel(source, front_end, segments.clip_frames, warp.semitones, warp.speed))
+    return mels

@@ -126,8 +126,29 @@ def test_trimming_cuts_off_a_faint_tail_before_the_clip_is_repeated():
 def test_a_speed_changes_the_tempo_and_keeps_the_pitch():
     time = np.arange(5 * RATE) / RATE
     beats = np.sin(2 * np.pi * 1000 * time) * (1.1 + np.sin(2 * np.pi * 2 * time))
-    mels = mels_of(beats, speeds=[0.8, 1.25])
+    mels = mels_of(beats, warps=[{"speed": 0.8}, {"speed": 1.25}])
     assert len({mel.sum(0).argmax() for mel in mels}) == 1
     hz = np.fft.rfftfreq(4096, 512 / RATE)
     tempos = [hz[abs(np.fft.rfft(mel.sum(1) - mel.sum(1).mean(), 4096)).argmax()] for mel in mels]
     assert tempos == pytest.approx([2, 1.6, 2.5], abs=0.05)
+
+
+def test_a_warp_that_changes_nothing_gives_the_clip_itself():
+    noise = np.random.default_rng(0).normal(size=5 * RATE)
+    plain, warped = mels_of(noise, warps=[{}])
+    assert warped == pytest.approx(plain, rel=1e-3)
+
+
+@pytest.mark.parametrize("semitones", [-6, -2, 2, 6])
+def test_a_warp_puts_a_tone_in_the_band_of_the_shifted_tone(semitones):
+    phase = 2 * np.pi * np.arange(5 * RATE) / RATE
+    plain, warped = mels_of(np.sin(2000 * phase), warps=[{"semitones": semitones}])
+    [shifted] = mels_of(np.sin(2000 * 2 ** (semitones / 12) * phase))
+    assert warped.sum(0).argmax() == shifted.sum(0).argmax() != plain.sum(0).argmax()
+
+
+@pytest.mark.parametrize("semitones", [-6, 6])
+def test_a_warp_leaves_every_band_of_white_noise_as_loud_as_it_was(semitones):
+    noise = np.random.default_rng(0).normal(size=5 * RATE)
+    plain, warped = mels_of(noise, warps=[{"semitones": semitones}])
+    assert warped.mean(0) == pytest.approx(plain.mean(0), rel=0.35)
