@@ -47,16 +47,18 @@ class Run(NamedTuple):
 
 
 def runs_on(name: str, features: int) -> list[Run]:
-    """The last is genetic programming's longest, whose fitness the others try to reach."""
+    """Both schedules; on the instruments also their rivals, the longest genetic run last."""
     budget = BUDGETS[name]
-    runs = [
-        Run(features, "spin", budget),
+    schedules = [Run(features, "spin", budget), Run(features, "spin", budget, "paper")]
+    if name != "instruments":
+        return schedules
+    return [
+        *schedules,
         Run(features, "anneal", budget),
-        Run(features, "spin", budget, "paper"),
         Run(features, "random" if features == 1 else "infogain", budget),
         Run(features, "genetic", budget),
+        Run(features, "genetic", LONG_BUDGET),
     ]
-    return [*runs, Run(features, "genetic", LONG_BUDGET)] if name == "instruments" else runs
 
 
 def split(name: str) -> tuple[list[Clip], list[Clip]]:
@@ -107,15 +109,16 @@ def needed(lines: list[Line], rivals: list[Line]) -> list[int | str]:
 
 
 def report(results: dict[Run, list[Line]]) -> None:
-    *_, genetic = results.values()
+    genetic = next((lines for run, lines in results.items() if run.budget == LONG_BUDGET), None)
     for run, lines in results.items():
         fitness, unseen, bits = (
             mean(line[key] for line in lines) for key in ("fitness", "unseen", "bits")
         )
         each = ", ".join(f"{line['fitness']:.3f} and {line['unseen']:.0%}" for line in lines)
         row(f"  {run.features}: {run}", f"fitness {fitness:.3f}, unseen {unseen:.1%} ({each})")
-        row("", f"reaches genetic's best at {needed(lines, genetic)}")
-        row("", f"genetic reaches its best at {needed(genetic, lines)}")
+        if genetic:
+            row("", f"reaches genetic's best at {needed(lines, genetic)}")
+            row("", f"genetic reaches its best at {needed(genetic, lines)}")
         row("", f"events in rooms {[line['room_events'] for line in lines]}")
     row("  mutual information", f"{bits:.3f} bits")
 
