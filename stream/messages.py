@@ -12,7 +12,9 @@ from typing import Literal
 
 from ..model.audio.frontend import Floats
 
-State = Literal["listening", "lost", "silent"]
+State = Literal["listening", "lost", "silent", "paused"]  # "paused" is the privacy pause
+# "mute" holds back notices, except those of smoke and CO. "privacy" stops listening.
+PauseKind = Literal["mute", "privacy"]
 # Why an event has no clip: it held speech, it is larger than the quota, or it was not written.
 NoClip = Literal["speech", "quota", "disk"]
 
@@ -52,13 +54,39 @@ class Scores:
 
 @dataclass(frozen=True)
 class Status:
-    """A source began to deliver sound, stopped delivering, or delivers only silence."""
+    """A source began to deliver sound, stopped, delivers only silence, or was paused."""
 
     source: str
     state: State
     detail: str
     clock: datetime
     type: Literal["status"] = "status"
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A pause of one live source began, got another end, or is over.
+
+    A pause that is in force when its source opens is told right after `Opened`.
+    """
+
+    source: str
+    kind: PauseKind
+    on: bool
+    until: datetime | None  # None if it lasts until it is resumed, or is over
+    clock: datetime
+    type: Literal["pause"] = "pause"
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    """Someone knows of an event that is on, so its notices need not be repeated."""
+
+    source: str
+    label: str
+    id: str  # the event's
+    clock: datetime
+    type: Literal["acknowledged"] = "acknowledged"
 
 
 @dataclass(frozen=True)
@@ -137,7 +165,7 @@ class Clip:
         return self.end.source
 
 
-Line = Event | Scores | Status | Summary
+Line = Event | Scores | Status | Pause | Acknowledged | Summary
 Message = Line | Opened | Ongoing | Failed | Frames | Decisions | Clip
 
 _OMITTED_WHEN_NONE = ("clip", "duration", "no_clip")

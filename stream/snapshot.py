@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..export.modelfile import Description
 from ..model.audio.frontend import Floats
-from .messages import Event, State
+from .messages import Event, Pause, State
 from .settings import Settings
 
 
@@ -58,6 +58,27 @@ class SourceSnapshot:
     # It holds about `Description.ring_frames` frames, and fewer just after the audio was broken.
     mel: Floats | None = None
     mel_end: float = 0.0  # the time at which the last of those frames ends, in seconds
+    pauses: tuple[Pause, ...] = ()  # those in force: at most one of each kind
+    acknowledged: frozenset[str] = frozenset()  # the ids of the events in `on` that are
+
+
+@dataclass(frozen=True)
+class RecentAudio:
+    """A source's latest unbroken audio, as the model heard it. It is held in memory only."""
+
+    source: str
+    samples: Floats  # mono
+    rate: int
+    start: float  # the time of the first sample, in seconds into the source, as events count it
+
+    @property
+    def end(self) -> float:
+        return self.start + len(self.samples) / self.rate
+
+    def between(self, start: float, end: float) -> Floats:
+        """The samples between two times, as far as it holds them."""
+        first, last = (max(0, round((time - self.start) * self.rate)) for time in (start, end))
+        return self.samples[first:last]
 
 
 @dataclass(frozen=True)
@@ -87,3 +108,4 @@ class Snapshot:
     latency_seconds: float = 0.0  # the recent mean time from the arrival of audio to its decision
     progress: Progress | None = None  # None when there are no recordings
     deliveries: tuple[Delivery, ...] = ()
+    refused_reload: str | None = None  # why the latest reload was refused, until one succeeds

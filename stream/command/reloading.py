@@ -5,12 +5,13 @@ import stat
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
 from ...export.modelfile import model_path
-from ...model.common.errors import UsageError, explain
+from ...model.common.errors import MclnnError, UsageError, explain
 from ...model.common.schema import read_toml
 from ..controls import Controls
 from ..settings import MAX_LIVE_SOURCES, LabelRule, Settings, SourceSettings
@@ -40,17 +41,29 @@ class Reloader:
         self._files = self._files_of(loaded.settings)
         self._read = self._seen = self._stamps()
         self._was_empty = self._is_empty()
-        self._polled_at, self._requests = time.monotonic(), 0
+        self._polled_at = time.monotonic()
+        self._asked: list[Future[str]] = []  # the answers that wait for the next reload
+        self._answering: list[Future[str]] = []  # and for the one under way
+        self.refusal: str | None = None  # why the latest reload was refused
         self._busy = False
         self._prepared: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def ask(self, answer: Future[str]) -> None:
+        """Reloads even if no file has changed. A reload that is under way may have read too early
+        to count, so `answer` waits for the next.
+        """
+        self._asked.append(answer)
+
+    def close(self) -> None:
+        for answer in self._answering + self._asked:
+            answer.set_exception(MclnnError("the listener has stopped"))
 
     def poll(self) -> None:
         if self._busy:
             if not self._prepared.empty():
                 self._busy = False
                 self._prepared.get()()
-        elif self._requests != self._controls.reloads:
-            self._requests = self._controls.reloads
+        elif self._asked:
             self._begin()
         elif time.monotonic() - self._polled_at >= POLL_SECONDS:
             self._polled_at = time.monotonic()
@@ -60,6 +73,7 @@ class Reloader:
 
     def _begin(self) -> None:
         self._read, self._busy = self._stamps(), True
+        self._answering, self._asked = self._asked, []
         threading.Thread(target=self._prepare, name="reload", daemon=True).start()
 
     def _prepare(self) -> None:
@@ -68,7 +82,7 @@ class Reloader:
             self._prepared.put(self._change())
         except Exception as error:  # whatever is wrong with the files, listening goes on
             cause = explain(error)
-            self._prepared.put(lambda: _refuse(cause))
+            self._prepared.put(lambda: self._refuse(cause))
         self._controls.wake()
 
     def _change(self) -> Callable[[], None]:
@@ -97,10 +111,10 @@ class Reloader:
                 self._apply(new)
             except Exception as error:
                 _set_rules(before)
-                return _refuse(explain(error))
+                return self._refuse(explain(error))
             self._loaded, self._model_stamp = new, stamp
             changed = {"the settings": settings != old.settings, "the model": not same_model}
-            _announce([what for what, did in changed.items() if did], waiting)
+            self._announce([what for what, did in changed.items() if did], waiting)
 
         return take_up
 
@@ -130,6 +144,22 @@ class Reloader:
         if sum(source.live for source in (*kept, *added)) > MAX_LIVE_SOURCES:
             raise UsageError(f"the live sources are past the limit of {MAX_LIVE_SOURCES}")
         return kept, added
+
+    def _refuse(self, cause: str) -> None:
+        self.refusal = cause
+        log.warning("nothing was reloaded: %s", cause)
+        while self._answering:
+            self._answering.pop().set_exception(UsageError(cause))
+
+    def _announce(self, changed: list[str], waiting: list[str]) -> None:
+        self.refusal = None
+        news = [f"reloaded {' and '.join(changed)}"] if changed else []
+        if waiting:
+            news.append(f"the change to {', '.join(waiting)} needs a restart")
+        if news:
+            log.warning("%s", "; ".join(news))
+        while self._answering:
+            self._answering.pop().set_result("; ".join(news) or "nothing had changed")
 
     def _is_empty(self) -> bool:
         """An editor may leave the file so for a moment, and an empty file is valid TOML."""
@@ -175,15 +205,3 @@ def _without_restart(new: Settings, running: Settings) -> tuple[Settings, list[s
     waiting = [key for key, value in kept.items() if getattr(new, key) != value]
     waiting += [f"clips.{key}" for key, value in clips.items() if getattr(new.clips, key) != value]
     return new.model_copy(update=kept | {"clips": new.clips.model_copy(update=clips)}), waiting
-
-
-def _refuse(cause: str) -> None:
-    log.warning("nothing was reloaded: %s", cause)
-
-
-def _announce(changed: list[str], waiting: list[str]) -> None:
-    news = [f"reloaded {' and '.join(changed)}"] if changed else []
-    if waiting:
-        news.append(f"the change to {', '.join(waiting)} needs a restart")
-    if news:
-        log.warning("%s", "; ".join(news))

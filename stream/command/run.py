@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from ..controls import Controls
+from ..controls import Controls, ReloadCommand
 from ..session.loop import Session
 from ..session.workers import Orders, Worker, close_workers, worker_count
 from ..sources.reader import Arrivals
@@ -50,6 +50,9 @@ class Run:
                 if controls.sensitivity != session.pipeline.sensitivity:
                     self._change(self._loaded)
                 if self._reloader:
+                    for command in controls.take():
+                        if isinstance(command, ReloadCommand):
+                            self._reloader.ask(command.answer)
                     self._reloader.poll()
         finally:
             try:

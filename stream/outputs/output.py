@@ -9,13 +9,14 @@ class Output:
 
     The loop makes every call, on its own thread, so each must return at once. The order is
     `configure`, then any of `send`, `show`, `tick` and `configure`, then `wind_down` and `close`.
-    An output that must stop the listener is given its `Controls`.
+    An output that sends commands to the listener is given its `Controls`.
     """
 
     name: str
     # How often it wants a snapshot, or None for never. It may change at any time.
     snapshot_seconds: float | None = None
     wants_frames = False  # whether it wants `Frames` messages, which hold the whole spectrogram
+    wants_recent_audio = False  # whether it may ask `Controls` for a source's last minute
 
     @property
     def dropped(self) -> int:
