@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from mclnn.model.common.errors import UsageError
+from mclnn.stream.data_folder import corrected_model, history_file, with_data_folder
 from mclnn.stream.settings import load_settings
-from mclnn.stream.web.folder import corrected_model, history_file, with_data_folder
 
 OWN_PLACES = {"history": {"file": "own.db"}, "clips": {"folder": "own"}}
 
@@ -43,10 +43,11 @@ def test_the_demo_stays_out_of_every_real_place_that_no_flag_names(tmp_path):
     assert flagged.history.file == "own.db"
 
 
-def test_without_the_page_nothing_is_kept():
-    plain = load_settings(None, {})
-    assert with_data_folder(plain, demo=False) == plain
-    assert corrected_model(plain) is None
+@pytest.mark.parametrize("demo", [False, True])
+def test_without_the_page_nothing_is_kept_but_the_corrections_are_the_same(demo):
+    plain = with_data_folder(settings(web={"folder": "data"}), demo=demo)
+    assert not (plain.history.file or plain.clips.folder or Path("data").exists())
+    assert corrected_model(plain) == corrected_model(with_data_folder(settings(), demo=demo))
 
 
 def test_each_model_has_corrections_of_its_own():
