@@ -80,7 +80,11 @@ def proto_of(model: Model) -> onnx.ModelProto:
 
 
 def model_from(proto: onnx.ModelProto, name: str, description: Description) -> Model:
-    description = description.model_copy(update={"version": FORMAT_VERSION})
-    helper.set_model_props(proto, {METADATA_KEY: description.model_dump_json()})
+    """The file of this graph, in the newest version, which lists the facts of every label."""
+    facts = {label: description.about(label) for label in description.labels}
+    changed = description.model_copy(update={"version": FORMAT_VERSION, "facts": facts})
+    text = changed.model_dump_json(exclude={"roles": {"alerts"}})
+    helper.set_model_props(proto, {METADATA_KEY: text})
+    description = Description.model_validate_json(text)
     content = proto.SerializeToString()
     return Model(name, description, content, open_session(content))

@@ -4,6 +4,7 @@ Reading one takes ONNX Runtime alone: importing `onnx` would double the listener
 """
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,15 +14,17 @@ from pydantic import Field, model_validator
 
 from ..model.audio.frontend import FrontEnd
 from ..model.common.errors import MclnnError, UsageError
+from ..model.common.labels import LabelFacts, default_facts
 from ..model.common.roles import Roles
 from ..model.common.schema import Schema, parse
 from .runtime import open_session, ort
 
-FORMAT_VERSION = 2  # version 1 had no `roles`
+FORMAT_VERSION = 3  # version 2 had no `facts`, and version 1 no `roles`
 METADATA_KEY = "mclnn"
 MAX_BYTES = 512 << 20
 PRETRAINED = Path(__file__).resolve().parent.parent / "model" / "pretrained"
 NEXT = "next_"  # the output `next_x` is the next step's input `x`
+TAUGHT_COOLDOWN_SECONDS = 5.0  # a taught sound is often a doorbell, where each ring counts
 
 
 class Description(Schema):
@@ -30,6 +33,7 @@ class Description(Schema):
     version: int = FORMAT_VERSION
     labels: list[str] = Field(min_length=1)
     thresholds: dict[str, float]
+    facts: dict[str, LabelFacts] = {}  # read them with `about`
     roles: Roles = Roles()
     front_end: FrontEnd
     output: Literal["sigmoid", "softmax"]
@@ -45,10 +49,28 @@ class Description(Schema):
             raise ValueError("each label needs one threshold")
         return self
 
+    def about(self, label: str) -> LabelFacts:
+        """The facts of any label, also of one that this model does not have."""
+        if label in self.facts:
+            return self.facts[label]
+        facts = default_facts(label)
+        if label in self.added and not facts.alert:
+            changes = {"alert": True, "cooldown_seconds": TAUGHT_COOLDOWN_SECONDS}
+            return facts.model_copy(update=changes)
+        if label in self.labels:
+            return facts.model_copy(update={"alert": label in (*self.roles.alerts, *self.added)})
+        return facts
+
+    def with_included(self, labels: Iterable[str]) -> list[str]:
+        """`labels`, each followed by those of this model that it takes in when settings name it."""
+        found = []
+        for label in labels:
+            found += [label, *(one for one in self.about(label).includes if one in self.labels)]
+        return list(dict.fromkeys(found))
+
     @property
     def alert_labels(self) -> list[str]:
-        """The labels that the file marks as alerts, and the sounds that were added by teaching."""
-        return [label for label in self.labels if label in (*self.roles.alerts, *self.added)]
+        return [label for label in self.labels if self.about(label).alert]
 
     @property
     def stride_samples(self) -> int:
