@@ -27,6 +27,14 @@ NEXT = "next_"  # the output `next_x` is the next step's input `x`
 TAUGHT_COOLDOWN_SECONDS = 5.0  # a taught sound is often a doorbell, where each ring counts
 
 
+class BuiltFrom(Schema):
+    """The model that teaching began with."""
+
+    name: str
+    sha256: str
+    lessons: list[str] = []  # the ids of those that it already held
+
+
 class Description(Schema):
     """What a model file says about itself: all that a listener needs besides the graph."""
 
@@ -42,6 +50,8 @@ class Description(Schema):
     ring_frames: int = Field(ge=1, le=100_000)  # q: all the mel frames behind one decision
     taught: dict[str, list[str]] = {}  # by mclnn-teach, each with the labels that it replaces
     added: list[str] = []  # the taught labels that were not built in
+    forgotten: list[str] = []  # labels that were taught and then undone; settings may name them
+    built_from: BuiltFrom | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
