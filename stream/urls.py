@@ -1,16 +1,46 @@
-"""URLs that may hold a password."""
+"""URLs that may hold a password, or a secret in their path."""
 
 import re
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from ..model.common.errors import UsageError
-from ..model.common.text import HIDDEN, without_password
+from ..model.common.text import HARMLESS_NAMES, HIDDEN, without_password
+
+# No list can tell a secret from a plain word, so these are the words that a camera's or a relay's
+# URL is known to hold. An unnamed source is called by its URL, and its MQTT topics by its name, so
+# a change to this list renames some users' sensors.
+HARMLESS_WORDS = """
+    aac admin all amp api asf av avc axis back bcs bin cam cgi channels default door false flv front
+    g711 garage garden gate hall hd hevc high hls index ipcam isapi live low m3u8 m4a main master
+    medium mid mjpg mp mpeg ogg onvif opus password pcm pcma pcmu playlist porch preview realmonitor
+    rtsp sd sdp streaming streams sub track tracks true ts wav yard
+"""
+_WORD = "|".join(sorted({*HARMLESS_WORDS.split(), *HARMLESS_NAMES.split()}, key=len, reverse=True))
+# A few such words with small numbers, as in h264Preview_01_main; or a channel, a port or a size.
+HARMLESS_PART = re.compile(
+    rf"(?:(?:{_WORD})(?:[-_.]?\d{{1,3}}(?:_\d)?)?[-_.]?){{1,5}}"
+    r"|\d{1,3}(?:\.sdp)?|1935|\d{3,4}x\d{3,4}|\*\*\*",
+    re.IGNORECASE,
+)
+SCHEME_AND_HOST = re.compile(r"(?:[^/]*://)?[^/?#]*")
+# A part of a path, or a parameter's value. `without_password` has seen to the query's names.
+PART = re.compile(r"(?<=[/=;#])[^/?&=;#]+|(?<=[?&])[^/?&=;#]++(?!=)")
+
+
+def public_url(url: str) -> str:
+    """What may be shown of `url`: its scheme, its host, and what is known to be harmless."""
+    # A space would end the URL, and leave the rest of a secret in view.
+    url = without_password(re.sub(r"\s", "%20", url))
+    server = SCHEME_AND_HOST.match(url)
+    end = server.end() if server else 0
+    return url[:end] + PART.sub(
+        lambda part: part[0] if HARMLESS_PART.fullmatch(part[0]) else HIDDEN, url[end:]
+    )
 
 
 def split_url(url: str) -> SplitResult:
     """The parts of `url`, or an error that shows no password."""
-    # A space would end the URL, and leave the rest of a secret in view.
-    shown = without_password(re.sub(r"\s", "%20", url))
+    shown = public_url(url)
     try:
         parts = urlsplit(url)
         _ = parts.port  # raises unless it is a number

@@ -36,6 +36,16 @@ def lacks_audio(file: io.BufferedReader) -> bool:
     return False
 
 
+def tags_of(file: io.BufferedReader) -> dict[str, str]:
+    """A recording's tags, by their names in lower case. Any other file has none."""
+    try:
+        with open_container(file, OPTIONS) as container:
+            tags = container.streams.audio[0].metadata | container.metadata
+    except (av.FFmpegError, MclnnError):
+        return {}
+    return {name.lower(): value for name, value in tags.items()}
+
+
 class Container:
     """A recording for FFmpeg, which begins with the bytes `start`.
 

@@ -1,11 +1,10 @@
-"""Writing files: whole or not at all, and never over a file of another kind."""
+"""Writing files: whole or not at all, never over a file of another kind, and privately."""
 
-import mmap
+import json
 import os
-import re
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -15,57 +14,104 @@ PARTIAL_SUFFIX = ".mclnn-part"
 
 
 class Kind(NamedTuple):
-    """A kind of file that a command writes. Its content tells it, and never its name."""
+    """A kind of file that a command writes."""
 
     name: str
-    pattern: bytes  # a regular expression that matches from the file's first byte
+    recognises: Callable[[Path], object]  # for any other file, it is false or it raises
 
 
-# ONNX begins with its version number, and ours has the metadata key "mclnn" further on.
-MODEL = Kind("an mclnn model", rb"\x08[\x01-\x7f][\x12-\x3a].*?\n\x05mclnn\x12")
-CHECKPOINT = Kind("a checkpoint", rb"PK\x03\x04.{26,300}?/data\.pkl.{0,200}?version")
-FEATURES = Kind("a set of found features", rb'\s*\{.{0,200}?"format":\s*"mclnn-features"')
-RESULTS = Kind("an evaluation's results", rb'\s*\{\s*"version":\s*\d+,\s*"(?:experiments|models)"')
-LABEL_TRACK = Kind("a label track", rb"(?:(?:[\d.]+|\\)\t[\d.]+\t[^\n\0]*+(?:\n|\Z))++\Z")
-PLOT = Kind("a plot", rb"\x89PNG|\xff\xd8\xff|%PDF-|(?:<\?xml.{0,500}?)?<svg")
-REPORT = Kind(
-    "an mclnn report",
-    rb'<!doctype html>.{0,100}?(?:<meta name="generator" content="mclnn">'
-    rb"|<style>body\{font-family:sans-serif;max-width:64em;)",  # release 0.1 named no generator
+def _is_model(path: Path) -> bool:
+    import onnx
+
+    model = onnx.load(path, format="protobuf", load_external_data=False)
+    return any(entry.key == "mclnn" for entry in model.metadata_props)
+
+
+def _is_checkpoint(path: Path) -> bool:
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/data.pkl") for name in archive.namelist())
+
+
+def _is_label_track(path: Path) -> bool:
+    import numpy as np
+
+    # Audacity begins the line of a label's frequencies with a backslash.
+    return bool(np.loadtxt(path, delimiter="\t", usecols=(0, 1), comments="\\").size)
+
+
+MODEL = Kind("an mclnn model", _is_model)
+CHECKPOINT = Kind("a checkpoint", _is_checkpoint)
+FEATURES = Kind(
+    "a set of found features",
+    lambda path: json.loads(path.read_bytes())["format"] == "mclnn-features",
 )
+RESULTS = Kind(
+    "an evaluation's results",
+    lambda path: json.loads(path.read_bytes()).keys() & {"experiments", "models"},
+)
+LABEL_TRACK = Kind("a label track", _is_label_track)
+PLOT = Kind("a plot", lambda path: path.suffix.lower() in (".png", ".svg", ".pdf", ".jpg"))
+REPORT = Kind("an mclnn report", lambda path: 'name="generator" content="mclnn"' in _head(path))
+
+
+def _head(path: Path) -> str:
+    with path.open(encoding="latin-1") as file:
+        return file.read(200)
 
 
 def check_output(path: Path, kind: Kind) -> None:
     """Refuses `path` unless it is new, empty or of this `kind`. Call it before long work."""
     try:
         status = path.stat()
-        if stat.S_ISREG(status.st_mode) and (not status.st_size or _is_of(path, kind)):
-            return
     except FileNotFoundError:
         return
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    with suppress(Exception):  # each library has its own errors for a file that it cannot read
+        if stat.S_ISREG(status.st_mode) and (not status.st_size or kind.recognises(path)):
+            return
     what = "a folder" if stat.S_ISDIR(status.st_mode) else f"not {kind.name}"
     raise UsageError(f"{path} exists and is {what}, so it is left as it is; name a new file")
 
 
-def _is_of(path: Path, kind: Kind) -> bool:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return bool(re.match(kind.pattern, content, re.DOTALL))
+def private_mode(folder: Path) -> int:
+    """The permissions of a private file in `folder`: its owner's alone.
+
+    A user shares a folder with its group by giving it the set-group-id bit, as `chmod 2750` does.
+    Then the group may read too, unless the folder is open to everyone.
+    """
+    shared = stat.S_ISGID | stat.S_IRGRP
+    return 0o640 if folder.stat().st_mode & (shared | stat.S_IRWXO) == shared else 0o600
+
+
+def make_private_folder(path: Path) -> None:
+    """Makes `path` and its missing parents, for those who may read a private file there."""
+    if not path.is_dir() and path != path.parent:
+        make_private_folder(path.parent)
+        path.mkdir(0o750 if private_mode(path.parent) & stat.S_IRGRP else 0o700, exist_ok=True)
 
 
 @contextmanager
-def atomic_write(path: Path, kind: Kind | None = None) -> Iterator[BinaryIO]:
+def atomic_write(
+    path: Path, kind: Kind | None = None, *, private: bool = False
+) -> Iterator[BinaryIO]:
     """A file that takes the name `path` only once it is whole and on the disk.
 
     Give `kind` wherever a user chose the name: then only a file of that kind is replaced.
+    Other users of the machine cannot read a `private` file, even while it is written.
     """
     if kind:
         check_output(path, kind)
     partial = path.parent / f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
+        if private:
+            make_private_folder(path.parent)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        mode = private_mode(path.parent) if private else 0o666
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

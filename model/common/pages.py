@@ -34,8 +34,8 @@ def image(figure: Figure, what: str) -> str:
 
 
 def write_page(title: str, parts: Iterable[str], path: Path, labels: Iterable[str] = ()) -> None:
-    """Give `parts` lazily: they are drawn with fonts that can show `labels`."""
-    with legible(labels):
+    """Give `parts` lazily, so that their plots are drawn with fonts for any script."""
+    with legible():
         page = "\n".join([HEAD, tag("title", title), tag("h1", title), *parts])
     with atomic_write(path, REPORT) as file:
         file.write(page.encode())

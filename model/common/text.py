@@ -2,10 +2,14 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Iterable
 
 HIDDEN = "***"
+# Control codes, line separators, the codes that set the direction of writing, and lone surrogates.
+# Joiners are not among them, since Persian and emoji are written with those.
+CONTROLS = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 # No list of the names of secrets could be complete, so this lists the parameters of cameras and
 # stream servers that are not secret. A source is named after its URL, and its MQTT topics after its
@@ -50,10 +54,12 @@ def without_password(text: str) -> str:
 
 def printable(text: str) -> str:
     """`text` with no password, and with control codes spelled out instead of obeyed."""
-    return "".join(
-        ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp") else char
-        for char in without_password(text)
-    )
+    return without_controls(without_password(text))
+
+
+def without_controls(text: str) -> str:
+    """`text` with each code that moves the cursor or reorders a line spelled out, as in \\x1b."""
+    return CONTROLS.sub(lambda code: ascii(code[0])[1:-1], text)
 
 
 def suggestion(typed: object, choices: Iterable[str]) -> str:

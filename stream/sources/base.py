@@ -7,6 +7,7 @@ from pathlib import Path
 from ...model.audio.block import Block
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
+from .fingerprint import Fingerprint
 
 __all__ = ["Block", "Source"]
 
@@ -34,6 +35,10 @@ class Source:
         """When a recording was started, if that is known."""
         return None
 
+    def identify(self) -> Fingerprint | None:
+        """What a recording is known again by. This decodes all of it."""
+        return None
+
     def fingerprint(self) -> str | None:
         """The same for the same recording, wherever it is kept."""
         return None
@@ -54,4 +59,7 @@ class Source:
         raise NotImplementedError
 
     def close(self) -> None:
-        """Called from another thread, to release at once whatever would outlive the source."""
+        """Called from another thread, to release at once whatever would outlive the source.
+
+        `blocks` may open it again afterwards.
+        """

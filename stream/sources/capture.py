@@ -105,6 +105,7 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
         greeting = b""
 
     recorder = Recorder(device["rate"], greet_first)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # from now on nobody reads it, and it would fill
     try:
         stream = sounddevice.RawInputStream(
             device=device["index"],
@@ -124,8 +125,10 @@ def main() -> None:
     """Speaks the protocol above."""
     try:
         import sounddevice
-    except OSError:
-        return say({"error": "PortAudio is not installed (Debian: apt-get install libportaudio2)"})
+    except OSError as error:
+        return say({"error": f"{error} (Debian: apt-get install libportaudio2)"})
+    except Exception as error:  # such as PortAudioError, where its sound server does not run
+        return say({"error": f"PortAudio did not start: {error}"})
     devices = {device["index"]: device for device in input_devices(sounddevice)}
     say({"devices": list(devices.values())})
     index, channels = map(int, sys.stdin.readline().split())

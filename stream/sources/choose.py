@@ -4,6 +4,7 @@
 # ruff: noqa: PTH110, PTH111, PTH112, PTH113
 
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Hashable
@@ -12,18 +13,20 @@ from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
 
+from ...model.audio.decoder import SUFFIXES
 from ...model.common.errors import MclnnError, UsageError
-from ...model.common.text import without_password
 from ..settings.sources import MAX_LIVE_SOURCES, SourceSettings
+from ..urls import public_url
 from .base import Source
 from .devices import Device, choose_device, list_devices
 from .file import File
 from .folder import in_order_of_time, recordings_below
 from .microphone import Microphone
 from .pipe import Pipe, StandingPipe
-from .start_time import zone_named
+from .start_time import typed_start, zone_named
 
 DEFAULT_DEVICE = ""
+MISTYPED_URL = re.compile(r"(?:rtsp|http)s?(?::|//)", re.IGNORECASE)
 # A camera over UDP holds three sockets, and a fourth while it opens.
 OPEN_FILES_A_SOURCE, OTHER_OPEN_FILES = 4, 256
 
@@ -35,15 +38,24 @@ def choose_sources(
     lost_after_seconds: float,
     time_zone: str = "",
     realtime: bool = False,
+    start: str | None = None,
 ) -> list[Source]:
     """A source for each entry, or for each recording of a folder; by default, the microphone.
 
-    Sources `from_settings` are there to stay: a microphone that is given by name may be plugged in
-    later, and a named pipe waits for its next writer.
+    Sources `from_settings` are there to stay: a microphone may be plugged in later, and a named
+    pipe may be made later, and waits for its next writer. `start` is the text of --start.
     """
-    chooser = Chooser(from_settings, lost_after_seconds, zone_named(time_zone), realtime)
+    zone = zone_named(time_zone)
+    chooser = SourceMaker(from_settings and bool(wanted), lost_after_seconds, zone, realtime)
     wanted = wanted or [SourceSettings(device=DEFAULT_DEVICE)]
     sources = [source for one in wanted for source in chooser.sources_for(one)]
+    if from_settings and any(source.endless for source in sources):
+        # A listener that stays waits for a missing pipe even if it is named like a recording.
+        sources = [_awaited(one) or one for one in sources]
+    if start is not None:
+        if len(sources) > 1 or not isinstance(sources[0], File):
+            raise UsageError("--start says when one recording began; give exactly one file")
+        sources[0].start = typed_start(start, zone)
     _name_apart(sources)
     if (live := sum(source.live for source in sources)) > MAX_LIVE_SOURCES:
         raise UsageError(
@@ -55,7 +67,7 @@ def choose_sources(
     return sources
 
 
-class Chooser:
+class SourceMaker:
     """Tells each entry's kind, and notices one that is given twice."""
 
     def __init__(
@@ -75,7 +87,7 @@ class Chooser:
         typed = settings.input
         if typed is None:
             return [self._microphone(settings)]
-        name = settings.name or _as_text(without_password(typed) if "://" in typed else typed)
+        name = settings.name or _as_text(public_url(typed) if "://" in typed else typed)
         if "://" in typed:
             from .camera import Camera  # PyAV takes time and memory that other sources do not need
 
@@ -86,6 +98,8 @@ class Chooser:
                 raise UsageError("'-' reads audio from standard input; pipe some into it")
             self._claim(typed, name)
             return [Pipe(name, None, settings)]
+        if MISTYPED_URL.match(typed) and not os.path.lexists(typed):  # its rest may be a secret
+            raise UsageError("a URL needs :// after its scheme, as in rtsp://camera.local/stream")
         path = Path(typed if os.path.lexists(typed) else os.path.expanduser(typed))
         # Each channel of a file may be a source, but a pipe can be read only once.
         channel = settings.channel if os.path.isfile(path) else None
@@ -95,7 +109,9 @@ class Chooser:
         if os.path.exists(path) and not path.is_file():
             standing = self._from_settings and path.is_fifo()
             return [(StandingPipe if standing else Pipe)(name, path, settings)]
-        return [File(name, path, settings, zone=self._zone, realtime=self._realtime)]
+        file = File(name, path, settings, zone=self._zone, realtime=self._realtime)
+        may_be_pipe = self._from_settings and path.suffix.lower() not in SUFFIXES
+        return [(may_be_pipe and _awaited(file)) or file]
 
     def _microphone(self, settings: SourceSettings) -> Microphone:
         name, device = self._device(settings.device)
@@ -114,11 +130,12 @@ class Chooser:
                 own_name = device if isinstance(device, str) else device.name
                 return own_name if running.settings.name else running.name, device
         try:
-            device = choose_device(self._devices, None if wanted == DEFAULT_DEVICE else wanted)
+            device = choose_device(self._devices, wanted)
         except MclnnError:
-            if not self._from_settings or not wanted or str(wanted).strip().isdecimal():
+            if not self._from_settings:
                 raise
-            return str(wanted), str(wanted)
+            text = str(wanted).strip()
+            return f"microphone {text}".strip() if not text or text.isdecimal() else text, text
         return device.name, device
 
     def _folder(self, name: str, folder: Path, settings: SourceSettings) -> list[File]:
@@ -143,6 +160,13 @@ class Chooser:
         if origin in self._origins:
             raise UsageError(f"the source {name} is given twice; give it once")
         self._origins.add(origin)
+
+
+def _awaited(source: Source) -> StandingPipe | None:
+    """A pipe that is yet to be made, if `source` is a file that does not exist."""
+    if source.path and not source.folder and not os.path.lexists(source.path):
+        return StandingPipe(source.name, source.path, source.settings)
+    return None
 
 
 def _as_text(name: str) -> str:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,7 +40,7 @@ class Capture:
             [sys.executable, "-P", Path(__file__).with_name("capture.py")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             bufsize=0,
             start_new_session=True,  # Ctrl-C is ours to handle
         )
@@ -75,13 +76,23 @@ class Capture:
         assert self.process.stdout
         deadline = threading.Timer(ANSWER_SECONDS, self.process.kill)
         deadline.daemon = True
+        began = time.monotonic()
         deadline.start()
         line = self.process.stdout.readline()
         deadline.cancel()
-        answer = json.loads(line) if line else {"error": "the sound system does not answer"}
-        if "error" in answer:
+        if not line and time.monotonic() - began >= ANSWER_SECONDS:
+            raise MclnnError("the sound system does not answer")
+        if not line:
+            raise MclnnError(f"PortAudio failed: {self._last_complaint()}")
+        if "error" in (answer := json.loads(line)):
             raise MclnnError(answer["error"])
         return answer
+
+    def _last_complaint(self) -> str:
+        """Once it has ended. PortAudio's C code gives up with a line on standard error."""
+        assert self.process.stderr
+        printed = self.process.stderr.read().decode(errors="replace").strip().splitlines()
+        return printed[-1] if printed else f"its process ended with status {self.process.wait()}"
 
 
 def list_devices() -> list[Device]:
@@ -98,7 +109,9 @@ def list_devices() -> list[Device]:
 
 def choose_device(devices: list[Device], wanted: int | str | None) -> Device:
     """By number, by name or a part of it, or else the system's default."""
-    if wanted is None:
+    if wanted is None or wanted == "":
+        if not devices:
+            raise MclnnError("there is no input device")
         return max(devices, key=lambda device: device.default)
     text = str(wanted).strip().casefold()
     if text.lstrip("-").isdecimal():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
 
@@ -10,16 +10,16 @@ from ...model.audio.decoder import Decoder
 from ...model.audio.pcm import parse_raw
 from ..settings.sources import SourceSettings
 from .base import Block, Source
+from .fingerprint import Fingerprint, digests_of, version_1_keys
 from .pace import paced
-from .start_time import start_time
-
-FINGERPRINT_PIECES, FINGERPRINT_PIECE_BYTES = 16, 1 << 14
+from .start_time import StatedTime, stated_start
 
 
 class File(Source):
     """It is read as fast as it can be, or with `realtime` at its own speed.
 
-    `zone` is that of a start time that names none; None is this machine's.
+    `start` is when it began, whatever it states itself. `zone` is that of a stated start that names
+    none; None is this machine's.
     """
 
     path: Path
@@ -32,35 +32,40 @@ class File(Source):
         settings: SourceSettings | None = None,
         *,
         folder: Path | None = None,
+        start: datetime | None = None,
         zone: tzinfo | None = None,
         realtime: bool = False,
     ) -> None:
         super().__init__(name, settings)
-        self.path, self.folder, self._zone, self.live = path, folder, zone, realtime
+        self.path, self.folder, self.live = path, folder, realtime
+        self.start, self._zone = start, zone
         self._raw = parse_raw(self.settings.raw) if self.settings.raw else None
         with suppress(OSError, ValueError):  # reading it will give the cause
             self.size = path.stat().st_size
 
     @cached_property
+    def _stated(self) -> StatedTime | None:
+        return stated_start(self.path)
+
+    @property
     def began(self) -> datetime | None:
-        return start_time(self.path, self._zone)
+        return self.start or (self._stated.placed(self._zone) if self._stated else None)
+
+    def identify(self) -> Fingerprint | None:
+        digests = tuple(digests_of(Decoder(self.name, self._raw).read_path(self.path)))
+        stated, channel = self._stated.time if self._stated else None, self.settings.channel
+        with suppress(OSError):
+            if digests:
+                start = f"{stated:%Y%m%d%H%M%S}" if stated else ""
+                old_keys = version_1_keys(self.path, stated, channel)
+                return Fingerprint(digests, start, str(channel or ""), old_keys)
+        return None
 
     def fingerprint(self) -> str | None:
-        """A hash of its size, its start time, the channel heard, and pieces from all over it."""
-        import hashlib  # it loads OpenSSL, which a microphone's listener can do without
-
-        # The start is taken in one fixed zone, so that correcting `time_zone` changes nothing.
-        start = start_time(self.path, UTC)
-        digest = hashlib.sha256(f"{self.size} {start} {self.settings.channel}".encode())
-        step = max(FINGERPRINT_PIECE_BYTES, self.size // FINGERPRINT_PIECES)
-        try:
-            with self.path.open("rb") as file:
-                for end in range(self.size, 0, -step):
-                    file.seek(max(0, end - FINGERPRINT_PIECE_BYTES))
-                    digest.update(file.read(FINGERPRINT_PIECE_BYTES))
-        except (OSError, ValueError):
-            return None
-        return digest.hexdigest()[:32]
+        with suppress(OSError, ValueError):
+            stated = self._stated.time if self._stated else None
+            return version_1_keys(self.path, stated, self.settings.channel)[0]
+        return None
 
     def read(self) -> Iterator[Block]:
         decoder = Decoder(self.name, self._raw)

@@ -37,7 +37,7 @@ class Pipe(Source):
 
 
 class StandingPipe(Pipe):
-    """A named pipe that outlives its writers. Each writer may send another format."""
+    """A named pipe that is waited for, and outlives its writers. Each may send another format."""
 
     endless = True
 
@@ -48,30 +48,34 @@ class StandingPipe(Pipe):
 
     def read(self) -> Iterator[Block]:
         """Hears one writer. The pipe stays open, or one that came meanwhile would be cut off."""
+        closed = self._closed = threading.Event()
         file, self._file = self._file or self._open(), None
         try:
             # With no writer there is nothing to wait on: a read gives nothing, at once.
-            while not self._closed.is_set() and not file.peek(1):
-                self._closed.wait(WRITER_POLL_SECONDS)
+            while not closed.is_set() and not file.peek(1):
+                closed.wait(WRITER_POLL_SECONDS)
                 if self._was_replaced(file):
                     raise MclnnError("the pipe was removed or replaced")
-            if not self._closed.is_set():
+            if not closed.is_set():
                 yield from self._decode(file)
-                self._file = file
+                self._file = None if closed.is_set() else file
                 raise MclnnError("its writer closed the pipe; waiting for the next")
         finally:
-            if not self._file:
+            if self._file is not file:
                 file.close()
 
     def close(self) -> None:
         self._closed.set()
-        if file := self._file:
+        file, self._file = self._file, None
+        if file:
             file.close()
 
     def _open(self) -> io.BufferedReader:
         assert self._path
+        if not self._path.exists():
+            raise MclnnError(f"{self._path} does not exist; waiting for a named pipe there")
         if not self._path.is_fifo():
-            raise MclnnError("the pipe was removed or replaced")
+            raise MclnnError(f"{self._path} is not a named pipe; make one there with mkfifo")
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # or it waits for a writer
         os.set_blocking(descriptor, True)
         return os.fdopen(descriptor, "rb")

@@ -5,7 +5,7 @@ import pytest
 
 from mclnn.export import cli as export
 from mclnn.model.analytical import cli as search
-from mclnn.model.common import files
+from mclnn.model.common import files, pages
 from mclnn.model.common.errors import UsageError
 from tests.rigs import needs, sounds
 
@@ -16,9 +16,7 @@ OURS = {
     files.FEATURES: (RELEASED / "found.json").read_bytes(),
     files.RESULTS: (RELEASED / "results.json").read_bytes(),
     files.LABEL_TRACK: "0.500\t1.250\tdog\r\n3\t4\t犬".encode(),
-    files.PLOT: b'<?xml version="1.0"?>\n<!DOCTYPE svg>\n<svg>',
-    files.REPORT: b'<!doctype html><meta charset="utf-8">\n'
-    b"<style>body{font-family:sans-serif;max-width:64em;margin:auto}",
+    files.REPORT: pages.HEAD.encode(),
 }
 THEIRS = [
     sounds.wav(sounds.hiss(0.1)),
@@ -50,15 +48,15 @@ def test_an_output_replaces_only_a_file_of_its_own_kind(kind):
     ("make", "cause"),
     [
         (Path.mkdir, "is a folder"),
-        (os.mkfifo, "is not a plot"),
+        (os.mkfifo, "is not a label"),
         (lambda path: path.symlink_to(path), "levels of symbolic links"),
-        (lambda path: path.symlink_to(sounds.save(Path("a.wav"), sounds.hiss(1))), "is not a plot"),
+        (lambda path: path.symlink_to(sounds.save(Path("a.wav"), sounds.hiss(1))), "not a label"),
     ],
 )
 def test_what_is_no_plain_file_is_not_replaced(make, cause):
-    make(Path("out.png"))
+    make(Path("out.txt"))
     with pytest.raises(UsageError, match=cause):
-        files.check_output(Path("out.png"), files.PLOT)
+        files.check_output(Path("out.txt"), files.LABEL_TRACK)
 
 
 @pytest.mark.parametrize(
@@ -75,3 +73,14 @@ def test_commands_refuse_to_write_over_a_recording_before_any_work(command, outp
     assert command.main(["missing", "-o", output]) == 2
     assert f"{theirs} exists and is not" in capsys.readouterr().err
     assert Path(theirs).read_bytes() == THEIRS[0]
+
+
+@pytest.mark.parametrize(
+    ("above", "folder", "file"),
+    [(0o755, 0o700, 0o600), (0o2750, 0o750, 0o640), (0o2775, 0o700, 0o600)],
+)
+def test_a_private_file_is_its_owners_alone_unless_its_folder_is_shared(above, folder, file):
+    Path().chmod(above)
+    with files.atomic_write(Path("a/b/c"), private=True) as output:
+        assert os.fstat(output.fileno()).st_mode & 0o777 == file
+    assert [Path(name).stat().st_mode & 0o777 for name in ("a", "a/b")] == [folder, folder]

@@ -16,13 +16,6 @@ from mclnn.model.common import fonts  # noqa: E402
 DOG = "犬"
 
 
-@pytest.fixture
-def warned(monkeypatch):
-    lines = []
-    monkeypatch.setattr(fonts.log, "warning", lambda text, *values: lines.append(text % values))
-    return lines
-
-
 def font_with(letter, path):
     """It draws the letter as a solid triangle."""
     pen = TTGlyphPen(None)
@@ -45,25 +38,16 @@ def font_with(letter, path):
 
 
 def drawn(text):
-    with fonts.legible([text]):
+    with fonts.legible():
         figure = Figure((1, 1))
         figure.text(0.1, 0.1, text)
         figure.savefig(svg := io.StringIO(), format="svg")
     return svg.getvalue()
 
 
-def test_a_label_is_drawn_in_an_installed_font_that_has_its_letters(monkeypatch, tmp_path, warned):
-    installed = [font_with(DOG, tmp_path / "triangles.ttf")]
-    monkeypatch.setattr(font_manager, "findSystemFonts", lambda: installed)
-    svg = drawn(f"$dog {DOG}$")
-    assert ('id="Triangles' in svg, "LastResort" in svg, warned) == (True, False, [])
-
-
-def test_a_missing_font_is_named_in_one_line(monkeypatch, warned):
-    monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    drawn("café")
-    assert not warned
-    drawn(f"{DOG} dog")
-    [line] = warned
-    assert DOG in line
-    assert "Noto Sans CJK" in line
+def test_a_label_is_drawn_as_it_is_in_an_installed_font_that_has_its_letters(monkeypatch, tmp_path):
+    monkeypatch.setattr(fonts, "FAMILIES", ("DejaVu Sans", "Triangles"))
+    with pytest.warns(UserWarning, match="missing from font"):
+        drawn(DOG)
+    font_manager.fontManager.addfont(font_with(DOG, tmp_path / "triangles.ttf"))
+    assert 'id="Triangles' in drawn(f"$dog {DOG}$")

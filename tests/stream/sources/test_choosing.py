@@ -2,6 +2,7 @@
 
 import os
 import resource
+import threading
 import time
 from pathlib import Path
 
@@ -47,14 +48,14 @@ def test_a_file_with_an_odd_name_is_read(typed, name):
 )
 def test_a_bad_path_fails_alone_when_it_is_read(typed, cause):
     Path("loop").symlink_to("loop")
-    source = source_for(typed)
-    assert (source.began, source.fingerprint(), source.size) == (None, None, 0)
+    source = source_for(typed, from_settings=False)
+    assert (source.began, source.identify(), source.size) == (None, None, 0)
     with pytest.raises(MclnnError, match=f"cannot read {typed}: .*{cause}"):
         next(source.blocks())
 
 
 def test_sources_that_differ_only_in_a_hidden_part_get_different_names():
-    url = "rtsp://127.0.0.1:1/a?auth="
+    url = "rtsp://127.0.0.1:1/live?auth="
     names = [source.name for source in chosen(f"{url}one", f"{url}two", f"{url}three")]
     assert names == [f"{url}***", f"{url}*** (2)", f"{url}*** (3)"]
     with pytest.raises(UsageError, match="given twice"):
@@ -68,7 +69,6 @@ def test_each_channel_can_be_a_source_and_one_that_is_not_there_is_named():
     _, right, third = chosen(*({"input": "a.wav", "channel": n} for n in (1, 2, 3)))
     heard = np.concatenate([block.samples for block in right.blocks()])
     np.testing.assert_array_equal(heard, -HISS[:, None])
-    assert right.fingerprint() != third.fingerprint()
     with pytest.raises(MclnnError, match="has no channel 3, only 2"):
         next(third.blocks())
 
@@ -95,6 +95,34 @@ def test_a_named_pipe_in_the_settings_hears_each_writer_even_once_it_is_made_ane
         Path("audio").write_bytes(sounds.wav(HISS))
         watched.hear(1.49)
         assert not watched.all(Ended)
+
+
+@pytest.mark.parametrize("name", ["audio", "audio.fifo"])
+def test_a_named_pipe_in_the_settings_may_be_made_later(name):
+    with Watched(name) as watched:
+        assert "does not exist" in watched.expect(Lost).detail
+        os.mkfifo(name)
+        Path(name).write_bytes(sounds.wav(HISS))
+        watched.hear(0.49)
+
+
+def test_a_missing_recording_fails_unless_the_listener_stays_and_it_may_be_a_pipe():
+    assert [source.live for source in chosen("late.wav")] == [False]
+    assert [source.endless for source in chosen("late.wav", "rtsp://127.0.0.1:1/")] == [True, True]
+
+
+def test_a_named_pipe_can_be_opened_again_after_it_was_closed():
+    os.mkfifo("audio")
+    [source] = chosen("audio")
+    source.close()
+    threading.Thread(target=Path("audio").write_bytes, args=[sounds.wav(HISS)]).start()
+    assert len(next(source.blocks()).samples)
+
+
+def test_a_mistyped_url_is_refused_without_being_shown():
+    with pytest.raises(UsageError, match="needs ://") as caught:
+        chosen("rtsps:/127.0.0.1/s3cret")
+    assert "s3cret" not in str(caught.value)
 
 
 def test_a_named_pipe_on_the_command_line_ends_with_its_writer():

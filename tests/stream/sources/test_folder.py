@@ -3,7 +3,6 @@
 import io
 import os
 import pickle
-import shutil
 from pathlib import Path
 
 import av
@@ -21,9 +20,11 @@ AUDIO = sounds.hiss(0.2)
 WAV = sounds.wav(AUDIO)
 
 
-def chosen(typed, time_zone="Europe/Berlin"):
+def chosen(typed, time_zone="Europe/Berlin", start=None):
     wanted = [SourceSettings(input=typed)]
-    return choose_sources(wanted, from_settings=False, lost_after_seconds=4, time_zone=time_zone)
+    return choose_sources(
+        wanted, from_settings=False, lost_after_seconds=4, time_zone=time_zone, start=start
+    )
 
 
 def write(name, content=WAV):
@@ -49,6 +50,10 @@ def broadcast(date, time):
     return encoded(AUDIO, "wav", "pcm_s24le", metadata=stated, write_bext="1")
 
 
+def tagged(format, codec, **tags):
+    return encoded(AUDIO, format, codec, metadata=tags)
+
+
 OTHER = "20200202_020202.WAV"  # metadata wins over the name
 
 
@@ -70,6 +75,24 @@ OTHER = "20200202_020202.WAV"  # metadata wins over the name
         ("20260501T063000+1000_site.wav", WAV, "+10:00"),
         ("2026-05-01T06-30-00Z.wav", WAV, "+00:00"),
         ("20260501_063000_UTC.wav", WAV, "+00:00"),
+        ("20260501_063000_AM12.3gp", WAV, "+02:00"),
+        ("20260501T063000-1.wav", WAV, "+02:00"),
+        ("20260501_063000-064500.wav", WAV, "+02:00"),
+        ("20260501T063000-0700.wav", WAV, "-07:00"),
+        ("20260501T063000+10.wav", WAV, "+10:00"),
+        ("2026-05-01T06_30_00+05_30.wav", WAV, "+05:30"),
+        ("2026-05-01 06.30.00 -0700.wav", WAV, "-07:00"),
+        ("2026-05-01 06.30.00 GMT-7.wav", WAV, "-07:00"),
+        ("2026-05-01 06.30.00 (UTC+9).wav", WAV, "+09:00"),
+        ("2026-05-01 at 6.30.00 AM CEST.wav", WAV, "+02:00"),
+        ("memo.m4a", tagged("ipod", "aac", creation_time="2026-05-01T06:30:00Z"), "+00:00"),
+        ("a.mka", tagged("matroska", "flac", creation_time="2026-05-01T06:30:00Z"), "+00:00"),
+        ("a.flac", tagged("flac", "flac", date="2026-05-01", creation_time="06:30:00"), "+02:00"),
+        ("a.m4a", tagged("ipod", "aac", creation_time="1970-01-01T00:00:01Z"), None),
+        ("20260501_063000 EST.wav", WAV, None),
+        ("20260501_063000-0700.wav", WAV, None),
+        ("20261025_023000.wav", WAV, None),  # the clocks go back, and this hour comes twice
+        ("20260329_023000.wav", WAV, None),  # they skip this one
         ("01-05-2026 06-30-00.wav", WAV, None),
         ("260501_063000.wav", WAV, None),
         ("20261301_063000.wav", WAV, None),
@@ -81,7 +104,53 @@ def test_a_recordings_start_is_what_it_states_and_is_never_guessed(name, content
     write(name, content)
     [file] = chosen(name)
     assert (file.began and file.began.isoformat()) == (offset and f"2026-05-01T06:30:00{offset}")
-    assert sum(len(block.samples) for block in file.blocks()) == len(AUDIO)
+    padding = 2_048 if name.endswith("m4a") else 0
+    assert 0 <= sum(len(block.samples) for block in file.blocks()) - len(AUDIO) <= padding
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "time"),
+    [
+        ("Audio 2026-05-02 at 11.15.20 PM.wav", WAV, "23:15:20+02:00"),
+        ("Audio 2026-05-02 at 9.15.20\u202fp.m..wav", WAV, "21:15:20+02:00"),
+        ("2026-05-02 12.15.20 AM", WAV, "00:15:20+02:00"),
+        ("2026-05-02_12-15-20pm_UTC.wav", WAV, "12:15:20+00:00"),
+        ("录音 2026-05-02 下午3.15.20.wav", WAV, "15:15:20+02:00"),
+        ("20260502T091156.250000+1000.wav", WAV, "09:11:56.250000+10:00"),
+        ("20260502T091156,5Z.wav", WAV, "09:11:56.500000+00:00"),
+        ("a.wav", guano("2026-05-02T09:11:56.1234567-05:00"), "09:11:56.123456-05:00"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else value,
+)
+def test_a_twelve_hour_clock_and_parts_of_a_second_are_read(name, content, time):
+    write(name, content)
+    assert chosen(name)[0].began.isoformat() == f"2026-05-02T{time}"
+
+
+@pytest.mark.parametrize(
+    ("typed", "time"),
+    [
+        ("2026-05-02 23:15", "23:15:00+02:00"),
+        ("2026/05/02 9:15 pm", "21:15:00+02:00"),
+        ("2026-05-02t23:15:20z", "23:15:20+00:00"),
+        ("2026-05-02 23:15-04:00", "23:15:00-04:00"),
+    ],
+)
+def test_a_start_that_the_user_gives_wins(typed, time):
+    write(OTHER)
+    assert chosen(OTHER, start=typed)[0].began.isoformat() == f"2026-05-02T{time}"
+
+
+def test_a_start_that_is_unclear_is_refused():
+    write("card/a.wav")
+    for typed in ("", "yesterday", "02/05/2026 23:15", "2026-05-02", "2026-05-02 23:15 Tokyo"):
+        with pytest.raises(UsageError, match="year first"):
+            chosen("card", start=typed)
+    with pytest.raises(UsageError, match="end it in an offset"):
+        chosen("card", start="2026-10-25 02:30")
+    write("card/b.wav")
+    with pytest.raises(UsageError, match="exactly one file"):
+        chosen("card", start="2026-05-02 23:15")
 
 
 def test_a_time_zone_may_be_typed_loosely_and_a_wrong_one_gets_a_suggestion():
@@ -125,13 +194,3 @@ def test_a_folder_with_no_recording_says_so():
     write("card/notes.txt", b"notes")
     with pytest.raises(UsageError, match="no recording in the folder card"):
         chosen("card")
-
-
-def test_a_recording_is_known_again_by_its_content_and_its_start():
-    write("a/20260501_063000.wav")
-    write("a/20260501_073000.wav")
-    write("a/other/20260501_073000.wav", sounds.wav(AUDIO[::-1]))
-    shutil.copytree("a", "b")
-    here = [file.fingerprint() for file in chosen("a")]
-    assert len(set(here)) == 3
-    assert [file.fingerprint() for file in chosen("b", "UTC")] == here

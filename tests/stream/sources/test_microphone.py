@@ -9,8 +9,10 @@ import psutil
 import pytest
 
 from mclnn.model.audio.decoder import read_audio
+from mclnn.stream import MclnnError
 from mclnn.stream.settings.sources import SourceSettings
 from mclnn.stream.sources.choose import choose_sources
+from mclnn.stream.sources.devices import list_devices
 from tests.rigs import needs, sounds
 from tests.rigs.commands import Listening, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
@@ -40,13 +42,13 @@ def played_into_a_device(samples):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def test_real_sounds_played_into_a_real_device_are_named_in_order_and_the_baby_is_no_cat():
+@pytest.mark.xfail(strict=True, reason="this crow's first 0.4 s score as high as a bark needs")
+def test_real_sounds_played_into_a_real_device_raise_one_label_each():
     folder = needs.shared("data/ESC-50/audio")
     parts = [np.pad(read_audio(folder / name, 16_000), 32_000) for name in FOLD_5_CLIPS.values()]
     lines = played_into_a_device(0.5 * np.concatenate(parts) + sounds.hiss(27))
-    # A known mistake: this crow's first 0.4 s score about as high as a bark needs.
-    assert started(lines) in (list(FOLD_5_CLIPS), ["dog", "crying_baby", "dog", "rooster"])
-    assert len(matching(lines, type="end")) == len(started(lines))
+    assert started(lines) == list(FOLD_5_CLIPS)
+    assert len(matching(lines, type="end")) == len(FOLD_5_CLIPS)
     assert matching(lines, type="summary", source="default", dropped=0)
 
 
@@ -92,11 +94,30 @@ def test_a_frozen_microphone_is_lost_and_does_not_hold_up_the_exit(server, numbe
 
 
 def test_a_microphone_in_the_settings_may_be_plugged_in_later(server):
-    Path("config.toml").write_text("sources = [{ name = 'door', device = 'porch' }]")
+    Path("config.toml").write_text(
+        "sources = [{ name = 'door', device = 'porch' }, { device = 0 }]"
+    )
     with Listening(env=server.environment) as listener:
         listener.expect(state="lost", source="door")
-        server.start("porch")
-        assert "muted" in listener.expect(state="silent")["detail"]
+        listener.expect(state="lost", source="microphone 0")
+        server.start("attic", "porch")
+        assert "muted" in listener.expect(state="silent", source="door")["detail"]
+        listener.expect(state="silent", source="microphone 0")
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "raise Exception('no server runs')",
+        "raise OSError('no server runs')",
+        "import os; os.write(2, b'chatter\\nno server runs\\n'); os._exit(134)",
+    ],
+)
+def test_when_portaudio_does_not_start_its_cause_is_given(failure, monkeypatch):
+    Path("sounddevice.py").write_text(failure)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    with pytest.raises(MclnnError, match="no server runs"):
+        list_devices()
 
 
 def test_devices_are_listed_and_checked(server):

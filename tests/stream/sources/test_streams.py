@@ -1,6 +1,5 @@
 """Cameras and web streams, each under a real reader."""
 
-import time
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -135,11 +134,10 @@ def test_hls_bursts_are_no_loss_and_a_new_connection_hears_nothing_twice():
     with StreamServer(answer) as server, Watched(f"{server.url}/a.m3u8", 1) as watched:
         watched.hear(2)
         watched.items = watched.all(Block)  # a busy machine may be slow to connect
-        since = time.monotonic()
-        time.sleep(2)
-        assert not watched.all(Lost) or time.monotonic() - since > 4
         listed = b"gone"
-        watched.expect(Lost)
+        # Whenever the silence is noticed, it was allowed as long as the burst, and not just 1 s.
+        overdue = until(lambda: [one for one in watched.all(Lost) if "no audio" in one.detail])
+        assert float(overdue[0].detail.split()[3]) > 3
         until(lambda: any("cannot read" in lost.detail for lost in watched.all(Lost)), 60)
         listed = playlist(0, 3, 3)
         until(lambda: asked.count("/3.ts") > 1)
