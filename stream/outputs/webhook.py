@@ -9,7 +9,8 @@ from ...model.common.errors import UsageError
 from ..messages import Event, Message, Status, to_json
 from ..settings import Webhook as Settings
 from ..urls import credentials, split_url
-from .outbox import Outbox, QueuedOutput, TryAgain, refusal
+from .outbox import QueuedOutput, TryAgain
+from .remote import CONNECT_SECONDS, Faulted, RemoteOutbox, Unanswered, refusal
 
 CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
 
@@ -31,7 +32,11 @@ class Webhook(QueuedOutput[str]):
             # Names ignore letter case, and the user's header replaces ours.
             ours = next((one for one in self._headers if one.lower() == name.lower()), name)
             self._headers[ours] = value
-        self.outbox = Outbox(self.name, self.post)
+        self.outbox = RemoteOutbox(self.name, self.post)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.dropped)
 
     def send(self, message: Message) -> None:
         if isinstance(message, Event | Status):
@@ -42,14 +47,22 @@ class Webhook(QueuedOutput[str]):
         url = self._url
         host = url.netloc.rpartition("@")[2]
         target = quote(f"{url.path or '/'}?{url.query}".removesuffix("?"), "%/?:@!$&'()*+,;=[]")
-        try:
-            with closing(CONNECTIONS[url.scheme](host, timeout=self._timeout)) as connection:
+        connection = CONNECTIONS[url.scheme](host, timeout=min(self._timeout, CONNECT_SECONDS))
+        with closing(connection):
+            try:
+                connection.connect()
+            except OSError as error:
+                raise TryAgain(f"cannot reach {host} ({error.strerror or error})") from error
+            try:
+                connection.sock.settimeout(self._timeout)
                 connection.request("POST", target, line.encode(), self._headers)
                 status = connection.getresponse().status
-        except OSError as error:
-            raise TryAgain(f"cannot reach {host} ({error.strerror or error})") from error
-        except http.client.HTTPException as error:
-            raise TryAgain(f"{host} does not answer in HTTP") from error
-        if status >= 300:
+            except TimeoutError as error:
+                raise Unanswered(f"{host} gave no answer in {self._timeout:g} s") from error
+            except (OSError, http.client.HTTPException) as error:
+                raise Faulted(f"{host} hung up, or does not answer in HTTP") from error
+        if 300 <= status < 400:
+            raise refusal(status, f"{host} answers {status}, a redirect; give the final URL")
+        if status >= 400:
             remedy = "; check the URL, its password and the headers" if status < 408 else ""
             raise refusal(status, f"{host} answers {status}{remedy}")

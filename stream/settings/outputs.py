@@ -23,7 +23,7 @@ class Webhook(Table):
     """[webhook]: the address that each event is posted to."""
 
     url: str = ""
-    timeout_seconds: float = Field(5.0, gt=0, le=300)
+    timeout_seconds: float = Field(30.0, gt=0, le=300)
     headers: dict[str, str] = Field({}, repr=False)
 
     @model_validator(mode="before")

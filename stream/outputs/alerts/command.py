@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ....model.common.errors import UsageError
 from ...messages import to_json
-from ..outbox import Refused
+from ..remote import Refused
 from .notices import Notice
 
 TAIL_BYTES = 300  # of what the program writes to standard error, kept to explain a failure

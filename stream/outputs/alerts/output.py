@@ -9,6 +9,7 @@ from ...messages import Event, Failed, Message, Ongoing, Status, now
 from ...snapshot import Delivery, Setup
 from ..outbox import Outbox
 from ..output import Output
+from ..remote import RemoteOutbox
 from .notices import Notice
 from .routes import Route, make_routes, route_keys
 from .rules import Deafness, Rule, hand_over_memories
@@ -127,7 +128,7 @@ class Alerts(Output):
                 queues[key] = self._queues.pop(key)
                 queues[key].route.name = route.name  # its number among its namesakes may change
             else:
-                queues[key] = Queue(route, Outbox(route.name, route.deliver, QUEUE_NOTICES))
+                queues[key] = Queue(route, RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES))
         deadline = self._clock() + RETIRED_SECONDS
         self._retired += [(queue, deadline) for queue in self._queues.values()]
         self._queues = queues

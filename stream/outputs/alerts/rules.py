@@ -77,7 +77,7 @@ class Rule:
             or start.label not in self.labels
             or not self.applies_to(start.source)
             or lasted < alert.min_seconds
-            or not alert.covers((start.began or start.clock) + timedelta(seconds=lasted))
+            or not alert.covers((start.began or start.clock) + timedelta(seconds=lasted), None)
         ):
             return None
         key, audio_seconds = (start.source, start.label), start.time + lasted
@@ -106,7 +106,7 @@ class Rule:
             or not self.applies_to(source)
             or limit is None
             or wall_seconds - deaf.since_seconds < limit
-            or not self.alert.covers(moment)
+            or not self.alert.covers(moment, None)
         ):
             return None
         self.memory.told_deaf.add(source)

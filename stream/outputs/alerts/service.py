@@ -14,7 +14,8 @@ import apprise
 from ....model.common.errors import UsageError
 from ....model.common.text import suggestion
 from ...urls import scheme_only, without_parts_of
-from ..outbox import Faulted, Refused, TryAgain, Unavailable, refusal
+from ..outbox import TryAgain
+from ..remote import Faulted, Refused, Unavailable, refusal
 from .notices import Notice
 
 # With no addresses of images, a notice holds nothing that a phone would fetch.

@@ -8,7 +8,7 @@ from ....model.common.errors import UsageError, explain
 from ....model.common.text import printable
 from ...messages import to_json
 from ...settings import Settings
-from ..outbox import Refused, TryAgain
+from ..outbox import Undelivered
 from ..webhook import Webhook
 from .notices import trial_notice
 from .routes import make_routes
@@ -43,7 +43,7 @@ def try_routes(settings: Settings) -> int:
 def _failure_of(attempt: Callable[[], None]) -> str:
     try:
         attempt()
-    except (TryAgain, Refused) as failure:
+    except Undelivered as failure:
         return str(failure)
     except Exception as error:
         return explain(error)

@@ -1,6 +1,6 @@
 import pytest
 
-from mclnn.stream.outputs import outbox
+from mclnn.stream.outputs import remote
 from tests.rigs.outputs import warnings_logged
 
 
@@ -12,5 +12,5 @@ def warned():
 
 @pytest.fixture
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(outbox, "FIRST_RETRY_SECONDS", 0.01)
-    monkeypatch.setattr(outbox, "LAST_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(remote, "FIRST_RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(remote, "LAST_RETRY_SECONDS", 0.02)

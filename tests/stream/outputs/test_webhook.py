@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from mclnn.model.common.errors import UsageError
-from mclnn.stream.outputs.outbox import MAX_REFUSALS, Outbox
+from mclnn.stream.outputs.outbox import Outbox
+from mclnn.stream.outputs.remote import Faulted
 from mclnn.stream.outputs.webhook import Webhook
 from tests.rigs.commands import until
 from tests.rigs.outputs import running, setup, start
@@ -25,7 +26,7 @@ def labels(bodies):
 def test_an_outage_loses_nothing_and_keeps_the_order_even_behind_a_proxy(warned):
     def proxy(body):
         """Its outage ends at a try of the oldest line, long after a faulty line is dropped."""
-        is_over = hook.accepted or (len(hook.tries) > 5 * MAX_REFUSALS and body["label"] == "a")
+        is_over = hook.accepted or (len(hook.tries) > 5 * Faulted.max_tries and body["label"] == "a")
         return 200 if is_over else 503
 
     with Hook(proxy) as hook, posting_to(hook.url) as webhook:
@@ -50,7 +51,7 @@ def test_lines_that_the_server_refuses_hold_up_no_later_ones(status, warned):
             webhook.send(start(label))
     assert labels(hook.accepted) == list("abc")
     assert (webhook.dropped, webhook.refused) == (2, 2)
-    assert len(hook.tries) <= (5 if status == 400 else 3 + 2 * (MAX_REFUSALS + 3))
+    assert len(hook.tries) <= (5 if status == 400 else 3 + 2 * (Faulted.max_tries + 3))
     assert f"answers {status}" in warned[0]
 
 

@@ -130,7 +130,9 @@ def test_a_sound_that_goes_on_into_the_hours_is_told_then(bench, in_berlin):
 )
 def test_hours_and_days_follow_the_local_clock(in_berlin, hours, days, inside, outside):
     [alert] = setup(alerts=[{"notify": NOWHERE, "hours": hours, "days": days}]).settings.alerts
-    covered = [at for at in inside + outside if alert.covers(datetime.fromisoformat(f"2026-{at}Z"))]
+    covered = [
+        at for at in inside + outside if alert.covers(datetime.fromisoformat(f"2026-{at}Z"), None)
+    ]
     assert covered == inside
 
 
