@@ -39,6 +39,7 @@ SUFFIXES = VIDEO_SUFFIXES | {
 
 FILE_BLOCK_SECONDS, PIPE_BLOCK_SECONDS = 6.4, 0.08
 PIPE_READ_BYTES = 1 << 16
+BRIDGE_BLOCK_SAMPLES = 1 << 16
 
 
 class NotAudio(MclnnError):
@@ -191,25 +192,27 @@ def read_audio(path: Path, rate: int, max_seconds: float = math.inf) -> Floats:
 
     Damage is warned of, and becomes silence. A file longer than `max_seconds` is refused.
     """
-    parts = [np.zeros(0, np.float32)]
+    mono = np.concatenate([np.zeros(0, np.float32), *mono_blocks(path, rate, max_seconds)])
+    return mono - mono.mean() if len(mono) else mono
+
+
+def mono_blocks(path: Path, rate: int, max_seconds: float = math.inf) -> Iterator[Floats]:
+    """What `read_audio` gives, a few seconds at a time, and with any DC offset left in."""
     seconds = 0.0
     for (file_rate, channels), blocks in groupby(
         _despite_damage(path), lambda block: (block.rate, block.samples.shape[1])
     ):
         conditioner = Conditioner(file_rate, channels, rate)
-        latest = None
+        latest = np.zeros((0, channels), np.float32)
         for block in blocks:
             seconds += (block.dropped + len(block.samples)) / file_rate
             if seconds > max_seconds:
                 raise MclnnError(f"{path} is past the limit of {max_seconds:g} s; cut it shorter")
             samples = as_float(block.samples)
-            if block.dropped:
-                parts.append(conditioner.push(_bridge(latest, samples, block.dropped)))
-            parts.append(conditioner.push(samples))
+            yield from map(conditioner.push, _bridge(latest, samples, block.dropped))
+            yield conditioner.push(samples)
             latest = samples
-        parts.append(conditioner.finish())
-    mono = np.concatenate(parts)
-    return mono - mono.mean() if len(mono) else mono
+        yield conditioner.finish()
 
 
 def _despite_damage(path: Path) -> Iterator[Block]:
@@ -219,7 +222,10 @@ def _despite_damage(path: Path) -> Iterator[Block]:
         log.warning("%s", error)
 
 
-def _bridge(before: Floats | None, after: Floats, length: int) -> Floats:
-    """[length, channels] that lead from one block to the next in a straight line, with no click."""
-    edges = after[:1] if before is None else np.concatenate([before[-1:], after[:1]])
-    return np.linspace(edges[0], edges[-1], length, dtype=np.float32)
+def _bridge(before: Floats, after: Floats, length: int) -> Iterator[Floats]:
+    """`length` samples that lead from one block to the next in a straight line, with no click."""
+    edges = np.concatenate([before[-1:], after[:1]])
+    first, last = edges[[0, -1]] if len(edges) else np.zeros((2, after.shape[1]))
+    for done in range(0, length, BRIDGE_BLOCK_SAMPLES):
+        share = np.arange(done, min(length, done + BRIDGE_BLOCK_SAMPLES))[:, None] / length
+        yield (first + (last - first) * share).astype(np.float32)
