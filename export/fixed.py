@@ -15,24 +15,24 @@ def fixed_graph(model: Model, rows: int, lanes: int, strides: int) -> onnx.Model
 
     - [lanes] the stored row that each lane begins from;
     - [rows] where each row's next state comes from: a stored row, or `rows` + a lane;
-    - [lanes, frames, mels] the new frames.
+    - [lanes, frames, frame_size] the new frames.
 
     The output `result` is [lanes, strides, labels + features]: the scores, then the embedding.
     """
     description, whole = model.description, proto_of(model)
-    frames, mels = strides * description.stride_frames, description.front_end.mels
+    frames, size = strides * description.stride_frames, description.frame_size
     proto = onnx.ModelProto(ir_version=whole.ir_version, opset_import=whole.opset_import)
     graph = proto.graph
     graph.name = whole.graph.name
     builder = Builder(graph, "fixed_")
     op = builder.op
 
-    graph.input.append(float_value("step", [lanes + rows + lanes * frames * mels]))
+    graph.input.append(float_value("step", [lanes + rows + lanes * frames * size]))
     reads, writes = (
         op("Cast", builder.slice("step", 0, start, end), to=onnx.TensorProto.INT64)
         for start, end in ((0, lanes), (lanes, lanes + rows))
     )
-    op("Reshape", builder.slice("step", 0, lanes + rows), [lanes, frames, mels], name="mel")
+    op("Reshape", builder.slice("step", 0, lanes + rows), [lanes, frames, size], name="mel")
     for state, shape in model.state_shapes.items():
         graph.input.append(float_value(STORED + state, [rows, *shape]))
         op("Gather", STORED + state, reads, name=state)

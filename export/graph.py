@@ -82,7 +82,10 @@ def proto_of(model: Model) -> onnx.ModelProto:
 def model_from(proto: onnx.ModelProto, name: str, description: Description) -> Model:
     """The file of this graph, in the newest version, which lists the facts of every label."""
     facts = {label: description.about(label) for label in description.labels}
-    changed = description.model_copy(update={"version": FORMAT_VERSION, "facts": facts})
+    frame_size = proto.graph.input[0].type.tensor_type.shape.dim[-1].dim_value
+    takes_spectrum = frame_size > description.front_end.mels
+    changes = {"version": FORMAT_VERSION, "facts": facts, "takes_spectrum": takes_spectrum}
+    changed = description.model_copy(update=changes)
     text = changed.model_dump_json(exclude={"roles": {"alerts"}})
     helper.set_model_props(proto, {METADATA_KEY: text})
     description = Description.model_validate_json(text)

@@ -10,9 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from ..model.audio.frontend import FrontEnd
+from ..model.audio.frontend import Floats, FrontEnd, mel_frames
+from ..model.audio.spectrum import mel_and_spectra, spectrum_bins
 from ..model.common.errors import MclnnError, UsageError
 from ..model.common.labels import LabelFacts, default_facts
 from ..model.common.roles import Roles
@@ -44,6 +46,7 @@ class Description(Schema):
     facts: dict[str, LabelFacts] = {}  # read them with `about`
     roles: Roles = Roles()
     front_end: FrontEnd
+    takes_spectrum: bool = False  # behind each frame's mel bands, for the taught devices
     output: Literal["sigmoid", "softmax"]
     stride_frames: int = Field(ge=1, le=1_000)
     pooled_strides: int = Field(ge=1, le=10_000)
@@ -81,6 +84,20 @@ class Description(Schema):
     @property
     def alert_labels(self) -> list[str]:
         return [label for label in self.labels if self.about(label).alert]
+
+    @property
+    def frame_size(self) -> int:
+        """The numbers in one frame of the graph's input. The first ones are the mel bands."""
+        return self.front_end.mels + (spectrum_bins(self.front_end) if self.takes_spectrum else 0)
+
+    def frames(self, samples: Floats) -> Floats:
+        """The graph's input [..., frames, frame_size], for every whole window in `samples`."""
+        return (mel_and_spectra if self.takes_spectrum else mel_frames)(samples, self.front_end)
+
+    def clip_frames(self, samples: Floats) -> Floats:
+        """The graph's input [frames, frame_size] for a whole clip, framed as `mel_power` does."""
+        padding = (self.front_end.overlap_samples, -len(samples) % self.front_end.hop_samples)
+        return self.frames(np.pad(samples.astype(np.float32), padding))
 
     @property
     def stride_samples(self) -> int:
@@ -140,7 +157,7 @@ def load_model(name: str = "default") -> Model:
     inputs, outputs = session.get_inputs(), session.get_outputs()
     if (
         [value.name for value in (*inputs[:1], *outputs[:2])] != ["mel", "scores", "embedding"]
-        or inputs[0].shape[-1:] != [description.front_end.mels]
+        or inputs[0].shape[-1:] != [description.frame_size]
         or outputs[0].shape[-1:] != [len(description.labels)]
         or not all(isinstance(size, int) for state in inputs[1:] for size in state.shape[1:])
     ):
