@@ -20,7 +20,6 @@ import numpy as np
 from mclnn.export.gpu import usable_gpu
 from mclnn.export.modelfile import Model, load_model
 from mclnn.export.runtime import ort
-from mclnn.model.audio.frontend import mel_power
 from mclnn.model.common.errors import MclnnError, explain, run_command
 from mclnn.stream.engines import providers
 from mclnn.stream.engines.bound_engine import MAX_FILE_ROWS, BoundEngine
@@ -57,9 +56,9 @@ class Checks:
     def parity(self, name: str) -> str:
         """Several rows take long and short steps, rest and are reset, here and on the CPU."""
         model = self._taught() if name == "taught" else load_model(name)
-        stride, front_end = model.description.stride_frames, model.description.front_end
+        stride = model.description.stride_frames
         bell = np.concatenate([AUDIO, sounds.doorbell(99), sounds.hiss(2)])
-        mel, random = mel_power(bell, front_end), np.random.default_rng(0)
+        mel, random = model.description.clip_frames(bell), np.random.default_rng(0)
         ours, reference = self._engine(model, PARITY_ROWS - 2, 2), HostEngine(model, PARITY_ROWS)
         differences, places = [], np.linspace(0, len(mel), PARITY_ROWS, False, dtype=int)
         for number in range(6 if self._quick else 60):
@@ -120,7 +119,7 @@ class Checks:
         """From mel frames to scores, the copies to the card and back included."""
         description, rows = self._model.description, list(range(sources))
         engine = self._engine(self._model, *((0, sources) if files else (sources, 0)))
-        frames = mel_power(AUDIO, description.front_end)[: strides * description.stride_frames]
+        frames = description.clip_frames(AUDIO)[: strides * description.stride_frames]
         mel = np.stack([frames] * sources)
         return partial(engine.step, rows, mel), sources * strides * description.stride_seconds
 

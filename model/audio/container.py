@@ -116,5 +116,7 @@ class Container:
         tolerance = TOLERANCE_SECONDS["flac"] if track.format == "flac" else PADDING_SECONDS
         if trusted and end < stated - tolerance:
             self.shortfall = f"is cut short: it ends at {end:.1f} s of {stated:.1f} s"
+        elif track.ends_in_damage:
+            self.shortfall = f"is damaged from {end:.1f} s to its end"
         elif uncompressed and self._size - track.end_byte > max(MAX_TRAILER_BYTES, self._size / 10):
             self.shortfall = f"holds more than the {end:.1f} s that its header lets be read"

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import MclnnError
-from . import wav
+from . import audiomoth, wav
 from .block import MAX_BLOCK_BYTES, Block
 from .conditioning import Conditioner, as_float, check_format
 from .frontend import Floats
@@ -63,14 +63,19 @@ class Decoder:
         """The blocks of a file, as `read` gives them."""
         try:
             with path.open("rb") as file:
-                yield from self.read(file)
+                yield from self.read(file, path.name)
         except OSError as error:
             raise MclnnError(f"cannot read {self._name}: {error.strerror}") from error
         except ValueError as error:  # a path that the system cannot hold
             raise MclnnError(f"cannot read {self._name}: {error}") from error
 
-    def read(self, file: io.BufferedReader) -> Iterator[Block]:
+    def read(self, file: io.BufferedReader, file_name: str = "") -> Iterator[Block]:
         """Every block that can be decoded. If any audio is missing, it then raises `Incomplete`."""
+        triggered = not self._raw and audiomoth.may_be_triggered(file_name, file.peek())
+        blocks = self._counting_damage(file)
+        yield from audiomoth.with_silences(blocks) if triggered else blocks
+
+    def _counting_damage(self, file: io.BufferedReader) -> Iterator[Block]:
         lost, first_loss = 0.0, 0.0
         try:
             for block in self._blocks(file):

@@ -1,4 +1,4 @@
-"""Decodes compressed audio through PyAV, and counts what is damaged or missing.
+"""Decodes compressed audio through PyAV, and tells from its timestamps what is missing.
 
 Importing PyAV takes time and memory that a microphone does not need, so import this module late.
 """
@@ -27,13 +27,12 @@ FORMATS = """
 TOLERANCE_SECONDS = {"flac": 0.002, "ogg": 0.1, "mpegts": 0.1, "hls": 0.1}
 OTHER_TOLERANCE_SECONDS = 0.5
 TOLERANCE_FRAMES = 0.6
-# These have no timestamps, so the length of their damage is estimated from its bytes.
+# These have no timestamps, so only its bytes tell how long a damaged stretch was.
 UNTIMED_FORMATS = ("mp3", "aac")
+MAX_FRAME_BYTES = 2_048
 # Tags lie between the frames of files that were joined. ID3v2 states its size, in 7-bit bytes.
 TAG = re.compile(rb"(?:TAG.{125})?ID3...(?P<size>....)|TAG|APETAGEX|LYRICSBEGIN", re.DOTALL)
-# A recording that was cut out of a stream may begin and end with part of a frame.
-RAGGED_EDGE_SECONDS = 0.25
-MAX_OGG_START_SECONDS = 10.0  # a file that begins later was cut out of a stream
+MAX_START_SECONDS = 10.0  # a file that begins later was cut out of a stream
 
 Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
@@ -74,10 +73,10 @@ class AudioTrack:
         self.heard_seconds = self.lost_seconds = 0.0
         self.end_seconds = 0.0  # how far into the track the latest frame ended
         self.end_byte = 0  # how far into the file the latest packet ended
-        self._first_time = 0.0 if self._counts_from_zero() else None
+        self._first_time = self._stated_first_time()
         self._timeline = Timeline(self._first_time)
-        self._good_bytes = self._tag_end_byte = 0
-        self._bad_bytes, self._bad_seconds = 0, 0.0  # since the latest good frame
+        self._after_bad_packet = False
+        self._good_bytes = self._good_end_byte = 0  # counted only in UNTIMED_FORMATS
 
     @property
     def seconds(self) -> float | None:
@@ -86,11 +85,19 @@ class AudioTrack:
             return float(self.stream.duration * self.stream.time_base)
         return self._container.duration / av.time_base if self._container.duration else None
 
-    def _counts_from_zero(self) -> bool:
-        """Then damage to its first frames shows too. A stream that we join midway does not."""
-        if self.format == "ogg" and self._container.size and self.stream.time_base:
-            return (self.stream.start_time or 0) * self.stream.time_base < MAX_OGG_START_SECONDS
-        return self.format == "flac" and bool(self.stream.duration)
+    @property
+    def ends_in_damage(self) -> bool:
+        """After the last packet: whether more than part of a frame was left undecoded."""
+        return 0 < self._good_end_byte < self.end_byte - MAX_FRAME_BYTES
+
+    def _stated_first_time(self) -> float | None:
+        """Where it is known, damage to the first frames shows. A stream may be joined midway."""
+        start = float((self.stream.start_time or 0) * (self.stream.time_base or 0))
+        if self.format == "ogg" and self._container.size and start < MAX_START_SECONDS:
+            return 0.0
+        if self.format == "flac" and self.stream.duration:
+            return 0.0
+        return start if self.format == "mov" else None
 
     def packets(self) -> Iterator[Packet]:
         """The track's packets, as they are read."""
@@ -120,73 +127,63 @@ class AudioTrack:
         yield from [_joined(waiting)] if waiting else []
 
     def _frames(self, packets: Iterable[Packet]) -> Iterator[Block]:
-        block = None
         for packet in packets:
-            for frame in self._decode(packet):
+            self.end_byte = self.end_byte if packet.pos is None else packet.pos + packet.size
+            try:
+                frames = self.stream.decode(packet)
+            except av.FFmpegError:
+                frames, self._after_bad_packet = [], True
+            skipped = self._skipped_before(packet, frames) if self.format in UNTIMED_FORMATS else 0
+            for frame in frames:
+                gap, skipped = self._gap_before(frame, packet, skipped), 0
                 rate, array = frame.sample_rate, frame.to_ndarray()
                 samples = array.T if frame.format.is_planar else array.reshape(frame.samples, -1)
-                block = Block(samples, rate, round(self._gap_before(frame) * rate))
-                yield block
-        if block and (lost := self._damaged_seconds()) > RAGGED_EDGE_SECONDS:
-            self.end_seconds += lost
-            self.lost_seconds += lost
-            yield Block(block.samples[:0], block.rate, round(lost * block.rate))
+                yield Block(samples, rate, round(gap * rate))
 
-    def _decode(self, packet: Packet) -> list[av.AudioFrame]:
-        if packet.pos is not None:
-            if self.format == "aac" and self._bad_bytes:  # FFmpeg skipped to the next whole frame
-                self._bad_bytes += max(0, packet.pos - self.end_byte)
-            self.end_byte = packet.pos + packet.size
-        try:
-            frames = self.stream.decode(packet)
-        except av.FFmpegError:
-            self._count_bad(packet)
-            return []
-        # The MP3 decoder skips a stretch of zeros, such as a failing disk leaves, without a word.
-        unused = packet.size - len(bytes(packet).lstrip(b"\0")) if self.format == "mp3" else 0
-        if unused < packet.size:
-            self._bad_bytes += unused if self.heard_seconds else 0
-            self._good_bytes += packet.size - unused
-        # Bytes of a picture in a tag may happen to look like a frame.
-        return [] if 0 < self.end_byte <= self._tag_end_byte else frames
+    def _skipped_before(self, packet: Packet, frames: list[av.AudioFrame]) -> float:
+        """The seconds that the bytes since the last good packet stand for, tags aside."""
+        content = bytes(packet).lstrip(b"\0")  # the decoder skips zeros without a word
+        start = self.end_byte - len(content)
+        if tag := TAG.match(content):
+            size = sum(byte << 7 * n for n, byte in enumerate(reversed(tag["size"] or b"")))
+            self._good_end_byte = start + tag.end() + size
+        if start < self._good_end_byte or (packet.size and not content):
+            self._good_end_byte = max(self._good_end_byte, self.end_byte)
+            frames.clear()  # bytes of a picture may happen to look like a frame
+        if not frames:
+            return 0.0
+        damaged = self._after_bad_packet or len(content) < packet.size
+        skipped = start - self._good_end_byte if damaged else 0
+        seconds = skipped * self.heard_seconds / max(1, self._good_bytes)
+        self._good_bytes, self._good_end_byte = self._good_bytes + len(content), self.end_byte
+        return seconds
 
-    def _count_bad(self, packet: Packet) -> None:
-        if self.format in UNTIMED_FORMATS:
-            content, start = bytes(packet), self.end_byte - packet.size
-            if tag := TAG.match(content):
-                size = sum(byte << 7 * n for n, byte in enumerate(reversed(tag["size"] or b"")))
-                self._tag_end_byte = start + tag.end() + size
-            if start < self._tag_end_byte or not content.strip(b"\0"):
-                return
-        self._bad_bytes += packet.size
-        if packet.duration and packet.time_base:
-            self._bad_seconds += float(packet.duration * packet.time_base)
-
-    def _damaged_seconds(self) -> float:
-        if self.heard_seconds and (self.format in UNTIMED_FORMATS or not self._bad_seconds):
-            return self._bad_bytes * self.heard_seconds / max(1, self._good_bytes)
-        return self._bad_seconds
-
-    def _gap_before(self, frame: av.AudioFrame) -> float:
+    def _gap_before(self, frame: av.AudioFrame, packet: Packet, skipped: float) -> float:
         """The seconds that are missing before `frame`, which is then counted as heard."""
-        time, seconds = frame.time, frame.samples / frame.sample_rate
-        if self.format == "flac" and not self.heard_seconds:
-            time = None  # beside damage, FFmpeg makes the first one up from those after it
-        if self.format == "rtsp" or self._bad_bytes:
+        time, seconds = self._time_of(frame, packet), frame.samples / frame.sample_rate
+        tolerance = TOLERANCE_SECONDS.get(self.format, OTHER_TOLERANCE_SECONDS)
+        if self.format == "rtsp" or self._after_bad_packet:
             tolerance = TOLERANCE_FRAMES * seconds
-        else:
-            tolerance = TOLERANCE_SECONDS.get(self.format, OTHER_TOLERANCE_SECONDS)
         gap = self._timeline.gap_before(time, seconds, tolerance)
-        if self._first_time is None:  # no earlier timestamp can show what was lost before this one
-            self._first_time, damaged = time or 0.0, self._damaged_seconds()
-            gap = damaged if damaged > RAGGED_EDGE_SECONDS else 0.0
-        elif self._bad_bytes and self.format in UNTIMED_FORMATS:
-            gap = max(gap, self._damaged_seconds())
-        self._bad_bytes, self._bad_seconds = 0, 0.0
+        gap = skipped if self.format in UNTIMED_FORMATS else gap
+        if self._first_time is None:
+            self._first_time = time or 0.0
+        self._after_bad_packet = False
         self.heard_seconds += seconds
         self.lost_seconds += gap
         self.end_seconds = max(self.end_seconds + gap, (time or 0.0) - self._first_time) + seconds
         return gap
+
+    def _time_of(self, frame: av.AudioFrame, packet: Packet) -> float | None:
+        if self.format != "flac" or frame.time is None:
+            return frame.time
+        if not self.heard_seconds:
+            return None  # beside damage, FFmpeg makes the first one up from those after it
+        # Early encoders varied the size of their blocks without the flag that says so. FFmpeg then
+        # takes the number of a block's first sample for the number of the block.
+        sizes = self.stream.codec_context.extradata or b""
+        unflagged = sizes[:2] != sizes[2:4] and bytes(packet).startswith(b"\xff\xf8")
+        return frame.time / packet.duration if unflagged and packet.duration else frame.time
 
 
 def _format(block: Block) -> tuple[float, int, np.dtype]:

@@ -45,7 +45,7 @@ class _BoundStep:
     def __init__(self, model: Model, states: Sequence[Floats], rows: int, frames: int) -> None:
         description, self._session = model.description, model.session
         strides = frames // description.stride_frames
-        self._mel = np.empty((rows, frames, description.front_end.mels), np.float32)
+        self._mel = np.empty((rows, frames, description.frame_size), np.float32)
         self._scores = np.empty((rows, strides, len(description.labels)), np.float32)
         self._embedding = np.empty((rows, strides, model.embedding_size), np.float32)
         self._binding = binding = self._session.io_binding()

@@ -9,7 +9,6 @@ import numpy as np
 from ...export.gpu import NoGpuError, usable_gpu
 from ...export.modelfile import Model
 from ...export.runtime import load_cuda_libraries
-from ...model.audio.frontend import mel_power
 from ...model.common.errors import MclnnError
 from .engine import LONG_STEP_STRIDES, Engine, HostEngine
 from .models import AnyModel
@@ -21,16 +20,27 @@ TOLERANCE = 1e-4
 
 
 def disagreement(engine: Engine, model: Model) -> float:
-    """The largest difference between `engine`'s scores and the CPU's, over long and short steps."""
+    """The largest difference between a new `engine`'s scores and the CPU's.
+
+    Its first and its last row take turns at long and short steps, so each must keep its past while
+    it rests.
+    """
     from ...model.audio.synthetic import trial_signal  # listening on the CPU never needs it
 
-    description = model.description
-    length = (2 * LONG_STEP_STRIDES + 4) * description.stride_samples
-    samples = trial_signal(0, length, description.front_end.rate)
-    mel = mel_power(samples, description.front_end)[None]
-    scores, _ = engine.step([0], mel)
-    engine.reset(0)
-    return float(np.abs(scores - HostEngine(model, 1).step([0], mel)[0]).max())
+    description, reference = model.description, HostEngine(model, 2)
+    rows = sorted({0, engine.rows - 1})
+    turns = (LONG_STEP_STRIDES + 1, 1, LONG_STEP_STRIDES, 2)
+    differences = []
+    for seed, strides in enumerate(turns):
+        for index, row in enumerate(rows):
+            length = strides * description.stride_samples
+            samples = trial_signal(2 * seed + index, length, description.front_end.rate)
+            frames = description.clip_frames(samples)[None]
+            ours, theirs = engine.step([row], frames)[0], reference.step([index], frames)[0]
+            differences.append(np.abs(ours - theirs).max())
+    for row in rows:
+        engine.reset(row)
+    return float(np.max(differences))
 
 
 def cuda_engine(model: AnyModel, sources: int, *, files: int = 0) -> tuple[Engine, float]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...model.audio.block import Block
 from ...model.common.errors import MclnnError
+from ..fingerprint import Fingerprint
 from ..settings.sources import SourceSettings
-from .fingerprint import Fingerprint
 
 __all__ = ["Block", "Source"]
 

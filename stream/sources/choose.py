@@ -16,6 +16,7 @@ from pathlib import Path
 from ...model.audio.decoder import SUFFIXES
 from ...model.common.errors import MclnnError, UsageError
 from ..settings.sources import MAX_LIVE_SOURCES, SourceSettings
+from ..settings.time_zone import zone_named
 from ..urls import public_url
 from .base import Source
 from .devices import Device, choose_device, list_devices
@@ -23,7 +24,7 @@ from .file import File
 from .folder import in_order_of_time, recordings_below
 from .microphone import Microphone
 from .pipe import Pipe, StandingPipe
-from .start_time import typed_start, zone_named
+from .start_time import typed_start
 
 DEFAULT_DEVICE = ""
 MISTYPED_URL = re.compile(r"(?:rtsp|http)s?(?::|//)", re.IGNORECASE)

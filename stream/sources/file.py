@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ...model.audio.decoder import Decoder
 from ...model.audio.pcm import parse_raw
+from ..fingerprint import Fingerprint
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .fingerprint import Fingerprint, digests_of, version_1_keys
+from .fingerprint import fingerprint_of, version_1_keys
 from .pace import paced
 from .start_time import StatedTime, stated_start
 
@@ -52,14 +53,9 @@ class File(Source):
         return self.start or (self._stated.placed(self._zone) if self._stated else None)
 
     def identify(self) -> Fingerprint | None:
-        digests = tuple(digests_of(Decoder(self.name, self._raw).read_path(self.path)))
-        stated, channel = self._stated.time if self._stated else None, self.settings.channel
-        with suppress(OSError):
-            if digests:
-                start = f"{stated:%Y%m%d%H%M%S}" if stated else ""
-                old_keys = version_1_keys(self.path, stated, channel)
-                return Fingerprint(digests, start, str(channel or ""), old_keys)
-        return None
+        blocks = Decoder(self.name, self._raw).read_path(self.path)
+        stated = self._stated.time if self._stated else None
+        return fingerprint_of(self.path, blocks, stated, self.settings.channel)
 
     def fingerprint(self) -> str | None:
         with suppress(OSError, ValueError):

@@ -1,54 +1,38 @@
-"""Knows a recording again by its samples, though it was moved, converted, or has grown."""
+"""Takes a recording's fingerprint."""
 
+import os
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ...model.audio.block import Block
 from ...model.audio.conditioning import as_float
 from ...model.common.errors import MclnnError
+from ..fingerprint import Fingerprint
 
 DIGEST_DIGITS = 16
 VERSION_1_PIECES, VERSION_1_PIECE_BYTES = 16, 1 << 14
 
 
-@dataclass(frozen=True)
-class Fingerprint:
-    """What a recording is. Store its `key`, and ask a later fingerprint whether that `matches`."""
-
-    digests: tuple[str, ...] = field(repr=False)  # of its first second, its first two, and so on
-    start: str  # by the recorder's own clock, so that a corrected time zone changes nothing; or ""
-    channel: str  # the one that the user chose, or ""
-    version_1: tuple[str, ...]  # the keys that a history of version 1 may hold for the same file
-
-    @property
-    def opening(self) -> str:
-        """Every key that can match begins with this, except those of `version_1`."""
-        return self.digests[0]
-
-    @property
-    def key(self) -> str:
-        """A short text that stands for the recording as it is now."""
-        fields = (self.opening, len(self.digests), self.digests[-1], self.start, self.channel)
-        return "-".join(map(str, fields))
-
-    def matches(self, key: str) -> bool:
-        """Whether this is the recording that had `key`, with or without more audio at its end.
-
-        Their starts must be the same unless one is unknown, and so must their channels.
-        """
-        if not key.startswith(f"{self.opening}-"):
-            return key in self.version_1
-        _, seconds, digest, start, channel = key.split("-")
-        return self.digests[int(seconds) - 1 : int(seconds)] == (digest,) and all(
-            ours == theirs or not ours or not theirs
-            for ours, theirs in ((self.start, start), (self.channel, channel))
-        )
+def fingerprint_of(
+    path: Path, blocks: Iterable[Block], stated: datetime | None, channel: int | None
+) -> Fingerprint | None:
+    """Of the file that gives `blocks` and states that start. None if it cannot be read."""
+    with suppress(OSError):
+        if digests := tuple(_digests(blocks)):
+            return Fingerprint(
+                digests,
+                start=f"{stated:%Y%m%d%H%M%S}" if stated else "",
+                stem=f"{zlib.crc32(os.fsencode(path.stem)):08x}",
+                channel=str(channel or ""),
+                version_1=version_1_keys(path, stated, channel),
+            )
+    return None
 
 
-def digests_of(blocks: Iterable[Block]) -> Iterator[str]:
+def _digests(blocks: Iterable[Block]) -> Iterator[str]:
     """A running hash after each whole second, or one at the end of a shorter recording.
 
     Any lossless format gives the same. Where the blocks end in an error, so does the recording.

@@ -1,6 +1,5 @@
 """When a recording was started, as its metadata or its name states. It is never guessed."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator
@@ -8,10 +7,10 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
 
 from ...model.audio.wav import metadata_chunks
 from ...model.common.errors import UsageError
+from ..settings.time_zone import zone_named as zone_named
 
 # A recorder whose clock was never set says 1904, 1970 or 1980.
 YEARS = range(1990, 2200)
@@ -69,21 +68,6 @@ class StatedTime(NamedTuple):
         if len(offsets) != 1:
             return None
         return self.time.replace(tzinfo=timezone(offsets.pop() or timedelta()))
-
-
-def zone_named(name: str) -> tzinfo | None:
-    """The time zone of the setting `time_zone`. None is this machine's."""
-    if not name:
-        return None
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(name)
-    known = {zone.lower(): zone for zone in available_timezones()}
-    if (typed := name.strip().lower().replace(" ", "_")) in known:
-        return ZoneInfo(known[typed])
-    nearest = [zone for zone in known if zone.endswith(f"/{typed}")]
-    nearest = nearest or difflib.get_close_matches(typed, known, n=1, cutoff=0.8)
-    remedy = f"did you mean '{known[nearest[0]]}'?" if nearest else "write one like Europe/Berlin"
-    raise UsageError(f"there is no time zone '{name}'; {remedy}")
 
 
 def typed_start(text: str, zone: tzinfo | None) -> datetime:

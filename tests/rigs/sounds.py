@@ -1,6 +1,7 @@
 """Test sounds that need no data set."""
 
 import io
+import itertools
 
 import numpy as np
 import soundfile
@@ -60,3 +61,30 @@ def save(path, samples, rate=RATE, subtype=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, subtype)
     return path
+
+
+def flac_in_blocks(samples, sizes, flagged):
+    """A 16-bit FLAC file whose blocks take `sizes` in turn, which libFLAC cannot write.
+
+    Early encoders, such as Flake, left out the flag that says so.
+    """
+
+    def with_crc(data, polynomial, bits):
+        crc = 0
+        for byte in data:
+            crc ^= byte << bits - 8
+            for _ in range(8):
+                crc = (crc << 1 ^ (polynomial if crc >> bits - 1 else 0)) & (1 << bits) - 1
+        return data + crc.to_bytes(bits // 8)
+
+    counts, first = np.frombuffer(pcm(samples), "<i2").astype(">i2"), 0
+    info = min(sizes).to_bytes(2) + max(sizes).to_bytes(2) + bytes(6)
+    content = b"fLaC\x80\0\0\x22" + info + (RATE << 44 | 15 << 36 | len(counts)).to_bytes(8)
+    content += bytes(16)
+    for size in itertools.cycle(sizes):
+        if not len(block := counts[first : first + size]):
+            return content
+        number = chr(first).encode(errors="surrogatepass")
+        head = bytes([0xFF, 0xF8 + flagged, 0x75, 0x08]) + number + (len(block) - 1).to_bytes(2)
+        content += with_crc(with_crc(head, 0x07, 8) + b"\2" + block.tobytes(), 0x8005, 16)
+        first += size

@@ -22,6 +22,7 @@ from tests.rigs.streams import Unseekable, encoded
 AUDIO = sounds.hiss(6, 0.01)
 AUDIO[80_000:] += 0.5 * np.sin(np.arange(16_000) * 0.3, dtype=np.float32)
 WAV = sounds.wav(AUDIO)
+SIZES = (4_096, 1_024, 2_304)
 LIST = b"LIST\x10\0\0\0INFOICMT\4\0\0\0caf\xe9"
 
 
@@ -38,6 +39,10 @@ def written(format, subtype=None, rate=16_000):
 
 def mp3(**options):
     return encoded(AUDIO, "mp3", "libmp3lame", **options)
+
+
+def id3(content):
+    return b"ID3\4\0\0" + bytes(len(content) >> 7 * n & 127 for n in (3, 2, 1, 0)) + content
 
 
 def from_file(content):
@@ -73,6 +78,7 @@ def decoded(file):
     return time, lost, tone, complaint
 
 
+NOISE = np.random.default_rng(0).bytes(900)
 WHOLE = {
     "a WAV whose header says 0": (lambda: stating(0), 6),
     "a WAV whose header is out of date": (lambda: stating(32_000), 6),
@@ -90,7 +96,10 @@ WHOLE = {
     "AIFF": (lambda: written("AIFF"), 6),
     "an MP3 with no length": (lambda: mp3(into=Unseekable), 6),
     "two MP3s of different rates": (lambda: mp3(metadata={"a": "b" * 9999}) + mp3(rate=44_100), 12),
+    "two MP3s with a picture between": (lambda: mp3() + id3(NOISE * 40) + mp3(), 12),
     "a FLAC with no length": (lambda: encoded(AUDIO, "flac", "flac", into=Unseekable), 6),
+    "a FLAC with blocks of several sizes": (lambda: sounds.flac_in_blocks(AUDIO, SIZES, True), 6),
+    "the same from an early encoder": (lambda: sounds.flac_in_blocks(AUDIO, SIZES, False), 6),
     "two FLACs": (lambda: written("FLAC") * 2, 12),
     "a chained Ogg": (lambda: written("OGG") + written("OGG"), 12),
     "an m4a with its index last": (lambda: encoded(AUDIO, "ipod", "aac"), 6),
@@ -118,10 +127,11 @@ def damaged(content, filling, at=None):
     return content[:at] + filling + content[at + len(filling) :]
 
 
-NOISE = np.random.default_rng(0).bytes(900)
 DAMAGED = {
     "one FLAC frame": lambda: damaged(written("FLAC"), NOISE[:9]),
     "a hole in a FLAC": lambda: damaged(written("FLAC"), bytes(20_000)),
+    "a hole in an early FLAC": lambda: damaged(sounds.flac_in_blocks(AUDIO, SIZES, False), NOISE),
+    "the start of an m4a": lambda: damaged(encoded(AUDIO, "ipod", "aac"), bytes(4_096), at=44),
     "the start of a FLAC": lambda: damaged(written("FLAC"), bytes(20_000), at=10_000),
     "noise in an MP3": lambda: damaged(mp3(), NOISE),
     "a hole in an MP3": lambda: damaged(mp3(), bytes(2_048)),
@@ -147,6 +157,13 @@ def test_a_file_that_is_cut_short_says_so(format):
     assert f"is cut short: it ends at {length:.1f} s" in complaint
 
 
+def test_damage_at_the_end_of_an_mp3_is_said_and_a_tag_or_padding_there_is_none():
+    headless = mp3(into=Unseekable)
+    assert "s to its end" in decoded(from_file(headless[:-5_400] + NOISE * 6))[-1]
+    for ending in (b"TAG" + NOISE[:125], bytes(9_000), id3(NOISE * 9)):
+        assert decoded(from_file(mp3() + ending))[-1] is None
+
+
 @pytest.mark.parametrize(
     "content", [b"", b"notes", NOISE * 50, b"ffconcat version 1.0\nfile b.wav"]
 )
@@ -154,6 +171,28 @@ def test_what_is_not_audio_is_refused_and_a_playlist_is_not_followed(content):
     Path("b.wav").write_bytes(WAV)
     with pytest.raises(NotAudio, match="it is"):
         decoded(from_file(content))
+
+
+@pytest.mark.parametrize("name", ["20260501_063000T.WAV", "20260501_063000T.flac", "renamed.wav"])
+def test_the_silence_that_an_audiomoth_leaves_out_is_a_gap_and_no_damage(name):
+    def silence(units):
+        return np.array([1 if units >> bit & 1 else -1 for bit in range(32)] + [0] * 224, "i2")
+
+    sound = np.frombuffer(sounds.pcm(AUDIO), "i2")
+    # The second marker lies across the end of the decoder's first block.
+    parts = [silence(1), sound, sound[:6_000], silence(37_500), silence(2), sound, silence(9)]
+    with soundfile.SoundFile(name, "w", 16_000, 1) as file:
+        file.comment = "Recorded by AudioMoth" if name == "renamed.wav" else "converted"
+        file.write(np.concatenate(parts))
+    blocks = list(Decoder("it").read_path(Path(name)))
+    heard = np.concatenate([block.samples for block in blocks])[:, 0]
+    np.testing.assert_array_equal(heard, np.concatenate([sound, sound[:6_000], sound]))
+    gaps = {
+        sum(len(one.samples) for one in blocks[:n]): b.dropped
+        for n, b in enumerate(blocks)
+        if b.dropped
+    }
+    assert gaps == {0: 256, 102_000: 37_502 * 256, 198_000: 9 * 256}
 
 
 def test_raw_samples_are_not_taken_for_some_obscure_format():

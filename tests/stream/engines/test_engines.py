@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from mclnn.export.gpu import NoGpuError
 from mclnn.export.modelfile import load_model
-from mclnn.model.audio.frontend import mel_power
 from mclnn.model.audio.synthetic import trial_signal
 from mclnn.stream.engines.bound_engine import BoundEngine
 from mclnn.stream.engines.engine import HostEngine
@@ -43,7 +42,7 @@ def cuda_or_skip(model):
 @given(steps=STEPS)
 def test_each_row_scores_as_it_would_alone_while_others_step_rest_or_reset(model, engine, steps):
     description = model.description
-    mel = mel_power(trial_signal(0, 20 * 16_000, 16_000), description.front_end)
+    mel = description.clip_frames(trial_signal(0, 20 * 16_000, 16_000))
     random, past = np.random.default_rng(0), [mel[:0]] * ROWS
     for row in range(ROWS):
         engine.reset(row)
@@ -68,8 +67,18 @@ def test_each_row_scores_as_it_would_alone_while_others_step_rest_or_reset(model
 def test_the_check_of_agreement_passes_a_right_engine_and_catches_a_wrong_one(model):
     engine = BoundEngine(model, 1, "cpu")
     assert disagreement(engine, model) < 1e-4
-    engine.step([0], np.ones((1, 40, model.description.front_end.mels), np.float32))
+    engine.step([0], np.ones((1, 40, model.description.frame_size), np.float32))
     assert disagreement(engine, model) > 1e-4
+
+
+def test_the_check_catches_an_engine_that_gives_a_resting_row_stale_state(model):
+    class Stale(HostEngine):
+        def step(self, rows, mel):
+            for row in set(range(self.rows)) - set(rows):
+                self.reset(row)
+            return super().step(rows, mel)
+
+    assert disagreement(HostEngine(model, 3), model) < 1e-4 < disagreement(Stale(model, 3), model)
 
 
 def test_long_steps_are_sized_for_the_queued_files_and_not_for_the_live_sources(model):
@@ -87,7 +96,9 @@ def test_writing_states_in_place_scores_as_a_plain_session_does(name):
     model = load_model(name)
     description, engine = model.description, HostEngine(model, 2)
     length, front_end = 40 * description.stride_samples, description.front_end
-    mel = np.stack([mel_power(trial_signal(n, length, front_end.rate), front_end) for n in (0, 1)])
+    mel = np.stack(
+        [description.clip_frames(trial_signal(n, length, front_end.rate)) for n in (0, 1)]
+    )
     zeros = {state: np.zeros((2, *size), np.float32) for state, size in model.state_shapes.items()}
     expected = model.session.run(["scores"], {"mel": mel, **zeros})[0]
     steps = [engine.step([0, 1], frames)[0] for frames in np.split(mel, 40, axis=1)]

@@ -20,7 +20,7 @@ def identified(name, samples=AUDIO, channel=None, subtype=None):
     "again",
     [
         pytest.param(lambda: identified(f"moved/{NAME}"), id="moved"),
-        pytest.param(lambda: identified("renamed.wav"), id="its start lost"),
+        pytest.param(lambda: identified(f"yard {NAME}"), id="renamed"),
         pytest.param(lambda: identified(NAME, np.tile(AUDIO, 3)), id="grown"),
         pytest.param(lambda: identified("20260501_063000.flac", subtype="PCM_24"), id="converted"),
         pytest.param(lambda: identified(NAME, channel=1), id="its channel named"),
@@ -36,6 +36,7 @@ def test_recordings_that_only_begin_alike_or_differ_in_start_or_channel_are_not_
     key = identified(NAME).key
     assert not identified(NAME, np.concatenate([AUDIO[:60_000], AUDIO])).matches(key)
     assert not identified("20260501_073000.wav").matches(key)
+    assert not identified("copy.wav").matches(key)
     stereo = np.stack([AUDIO, AUDIO[::-1]], axis=1)
     assert not identified(NAME, stereo, 2).matches(identified(NAME, stereo, 1).key)
     assert not identified("a.wav", AUDIO[:99]).matches(identified("b.wav", AUDIO[1:100]).key)
