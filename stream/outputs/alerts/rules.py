@@ -83,7 +83,8 @@ class Rule:
         key, audio_seconds = (start.source, start.label), start.time + lasted
         last = memory.cooldowns.get(key)
         # A recording's time passes faster than the wall's, and a lost source's stands still.
-        if last and alert.cooldown_seconds > max(
+        cooldown = 300 if alert.cooldown_seconds is None else alert.cooldown_seconds
+        if last and cooldown > max(
             wall_seconds - last.wall_seconds, audio_seconds - last.audio_seconds
         ):
             last.held_back += 1
