@@ -19,11 +19,12 @@ from ..model.common.schema import parse
 from .engines.models import open_model
 from .engines.providers import Provider
 from .messages import Event, Failed, Message, Status, Summary
-from .session.loop import hear, one_thread
+from .session.loop import hear
+from .session.threads import one_thread
 from .settings import Settings, SourceSettings, load_settings
+from .settings.time_zone import zone_named
 from .sources.choose import choose_sources
 from .sources.file import File
-from .sources.start_time import zone_named
 from .stages.pipeline import Pipeline
 
 log = logging.getLogger("mclnn")

@@ -10,10 +10,10 @@ from ..model.common.errors import run_command
 from ..model.common.text import printable
 from .command.arguments import PROGRAM, parse_arguments
 from .command.loading import Loader
-from .command.run import Run
+from .command.run import ListenerRun
 from .controls import Controls
 from .engines.models import AnyModel
-from .session.loop import one_thread
+from .session.threads import one_thread
 from .settings import Settings, SourceSettings
 from .stages.rules import rules_for
 
@@ -34,7 +34,7 @@ def listen(argv: list[str] | None) -> int:
         settings = loader.settings()
         model = loader.model(settings, loader.model_file(settings))
         if arguments.list_labels:
-            _print_labels(model, settings)
+            _print_labels(model, loader.fitted(settings, model))
             return 0
         from .check import check
 
@@ -42,7 +42,7 @@ def listen(argv: list[str] | None) -> int:
         device = next((one for one in devices if one is not None), None)
         return check(model, device, settings.provider)
     with one_thread():
-        run = Run(arguments, loader)
+        run = ListenerRun(arguments)
         _obey_signals(run.controls)
         return run.listen()
 

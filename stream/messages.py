@@ -6,7 +6,7 @@ before it gave any audio has no `Summary`, and perhaps no `Opened`.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -40,6 +40,13 @@ class Event:
     level_db: float = -120.0  # the loudest so far, in dBFS
     duration: float | None = None  # on `end` only: seconds from the onset
     no_clip: NoClip | None = None  # on `end` only; None as well when clips are off
+    # On `end` only, if the Python API was asked for it: mono samples, as the model heard them.
+    audio: Floats | None = field(default=None, repr=False, compare=False)
+    audio_rate: int | None = field(default=None, repr=False, compare=False)  # in Hz
+
+    def to_json(self) -> str:
+        """The line that `mclnn-listen --json` prints for it."""
+        return to_json(self)
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,10 @@ class Summary:
     scores: dict[str, float]
     type: Literal["summary"] = "summary"
 
+    def to_json(self) -> str:
+        """The line that `mclnn-listen --json` prints for it."""
+        return to_json(self)
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -152,6 +163,18 @@ class Decisions:
 
 
 @dataclass(frozen=True)
+class MinuteLevels:
+    """A source's A-weighted levels over one minute of the clock, or the part that was heard."""
+
+    source: str
+    began: datetime
+    seconds: float
+    leq_db: float  # the mean power; all three are in dBFS, before any calibration
+    max_db: float
+    l90_db: float  # the level that was exceeded for 90% of the time
+
+
+@dataclass(frozen=True)
 class Clip:
     """An `end` with its audio. The hub has it saved, and sends the outputs the `end` alone."""
 
@@ -166,13 +189,15 @@ class Clip:
 
 
 Line = Event | Scores | Status | Pause | Acknowledged | Summary
-Message = Line | Opened | Ongoing | Failed | Frames | Decisions | Clip
+Message = Line | Opened | Ongoing | Failed | Frames | Decisions | MinuteLevels | Clip
 
 _OMITTED_WHEN_NONE = ("clip", "duration", "no_clip")
 
 
 def to_json(line: Line) -> str:
     fields = {"type": line.type, **vars(line)}
+    for name in ("audio", "audio_rate"):
+        fields.pop(name, None)
     for name in _OMITTED_WHEN_NONE:
         if fields.get(name, "") is None:
             del fields[name]

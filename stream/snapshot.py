@@ -18,6 +18,7 @@ class SourceSetup:
     name: str
     live: bool  # False for a recording, which is heard as fast as the machine can
     watched: tuple[str, ...]  # the labels that it reports
+    calibration_db: float | None = None  # added to its dBFS to give dB SPL, if that is known
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class SourceSnapshot:
     mel_end: float = 0.0  # the time at which the last of those frames ends, in seconds
     pauses: tuple[Pause, ...] = ()  # those in force: at most one of each kind
     acknowledged: frozenset[str] = frozenset()  # the ids of the events in `on` that are
+    embedding: Floats | None = None  # the network's own description of the sound
 
 
 @dataclass(frozen=True)

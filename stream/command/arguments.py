@@ -2,6 +2,8 @@
 
 import argparse
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,49 @@ SETTING_FLAGS = {
 }
 
 
+@dataclass
+class Arguments:
+    """What a run is asked to do. `parse_arguments` says what each flag means."""
+
+    inputs: list[str] = field(default_factory=list)
+    device: list[str] = field(default_factory=list)
+    demo: bool = False
+    name: str | None = None
+    start: str | None = None
+    raw: str | None = None
+    channel: int | None = None
+    duration: float | None = None
+    realtime: bool = False
+    watch: list[str] | None = None
+    ignore: list[str] | None = None
+    threshold: float | None = None
+    model: str | None = None
+    provider: str | None = None
+    config: Path | None = None
+    jobs: int | None = None
+    notify: list[str] | None = None
+    web: str | None = None
+    history: str | None = None
+    clips: str | None = None
+    json: bool = False
+    scores: bool = False
+    mqtt: str | None = None
+    webhook: str | None = None
+    metrics: str | None = None
+    labels: Path | None = None
+    plot: Path | None = None
+    list_devices: bool = False
+    list_labels: bool = False
+    check: bool = False
+    test_alerts: bool = False
+    install_service: bool = False
+
+    # The Python API has these too.
+    settings: Mapping[str, Any] | None = None  # in place of any settings file
+    use_stored_state: bool = True  # the page's corrections, and the pauses of the last run
+    event_audio: bool = False  # each `end` carries its audio
+
+
 def seconds(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"'{text}' is not a positive number of seconds")
@@ -53,7 +98,7 @@ def labels(text: str) -> list[str]:
     return names
 
 
-def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+def parse_arguments(argv: list[str] | None) -> Arguments:
     parser = Parser(
         prog=PROGRAM,
         usage="%(prog)s [INPUT ...] [options]",
@@ -64,6 +109,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("inputs", nargs="*", metavar="INPUT", help="a file, folder or URL, or - for standard input")
     add("--device", action="append", default=[], metavar="N|NAME", help="a microphone; repeatable")
     add("--demo", action="store_true", help="a few synthesised sounds; needs no microphone")
+    add("--name", help="what to call the one source, as in hall")
+    add("--start", metavar="TIME", help="when a recording began, as in '2026-05-02 23:15'")
     add("--raw", metavar="FORMAT", help="the inputs are raw samples, as in s16le:16000:1")
     add("--channel", type=count, metavar="N", help="only this channel, counted from 1")
     add("--duration", type=seconds, metavar="SECONDS", help="stop after this much of each source")
@@ -94,17 +141,23 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--list-labels", action="store_true", help="list the model's labels and their thresholds")
     add("--check", action="store_true", help="test the microphone and CUDA")
     add("--test-alerts", action="store_true", help="try every alert's routes")
-    arguments = parser.parse_intermixed_args(argv)
+    given = vars(parser.parse_intermixed_args(argv))
+    del given["version"]
+    arguments = Arguments(**given)
     if "" in arguments.inputs:
         raise UsageError("an input's name is empty; give a file, a URL or -")
     if arguments.raw and not arguments.inputs:
         raise UsageError("--raw describes an input; add - for standard input, or a file")
+    if arguments.name is not None and not arguments.name.strip():
+        raise UsageError("--name is empty; give the source a name, as in --name hall")
+    if arguments.start and not arguments.inputs:
+        raise UsageError("--start says when a recording began; name that recording")
     if arguments.demo and (arguments.inputs or arguments.device):
         raise UsageError("--demo plays its own sounds; give it no input or device")
     return arguments
 
 
-def settings_in(arguments: argparse.Namespace) -> dict[str, Any]:
+def settings_in(arguments: Arguments) -> dict[str, Any]:
     """The flags that were given, laid out as in the settings file."""
     values: dict[str, Any] = {}
     for flag, (key, *inner) in SETTING_FLAGS.items():

@@ -90,7 +90,8 @@ class Reloader:
         loader, old = self._loader, self._loaded
         settings = old.settings
         waiting: list[str] = []
-        if loader.config and (loader.config.is_file() or not loader.config.exists()):  # no pipe
+        loader.look_for_config()
+        if not loader.config or loader.config.is_file() or not loader.config.exists():  # no pipe
             if (empty := self._is_empty()) and not self._was_empty:
                 raise UsageError(f"{loader.config} is empty; for the defaults, write version = 1")
             settings, waiting = _without_restart(loader.settings(), old.settings)
@@ -101,6 +102,7 @@ class Reloader:
         stamp = _stamp(file)
         same_model = (file, stamp) == (old.model_file, self._model_stamp)
         model = old.model if same_model else loader.model(settings, file)
+        settings = loader.fitted(settings, model)
         kept, added = self._sources(settings)
 
         def take_up() -> None:

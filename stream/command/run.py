@@ -1,81 +1,100 @@
-"""One run of mclnn-listen: the session with its outputs, its workers and its reloads."""
+"""One run of a listener: the session, with its outputs, its commands and its reloads."""
 
-import argparse
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
-from ..controls import Controls, ReloadCommand
+from ...model.common.errors import UsageError
+from ..controls import Controls
+from ..outputs.output import Output
+from ..service.watchdog import Watchdog
+from ..session.batch import RecordingBatch
 from ..session.loop import Session
-from ..session.workers import Orders, Worker, close_workers, worker_count
+from ..session.pauses import Pauses
+from ..session.recordings import Hearing
+from ..snapshot import Snapshot
 from ..sources.reader import Arrivals
 from ..stages.source_stages import Extras
+from .answering import answer
+from .arguments import Arguments
 from .loading import Loaded, Loader
 from .reloading import Reloader
 from .wiring import open_outputs
 
 
-class Run:
-    """Messages and snapshots go from the session to the hub. Only `controls` lead back."""
+class ListenerRun:
+    """Messages and snapshots go from the session to the hub. Only `controls` lead back.
 
-    def __init__(self, arguments: argparse.Namespace, loader: Loader) -> None:
-        self._loader, self._jobs = loader, arguments.jobs
+    The Python API gives its own output, `instead_of_terminal`.
+    """
+
+    def __init__(self, arguments: Arguments, instead_of_terminal: Output | None = None) -> None:
         arrivals = Arrivals()
         self.controls = Controls(arrivals.wake)
+        loader = self._loader = Loader(arguments)
         loaded = self._loaded = loader.load()
-        # Recordings alone are all heard alike, whatever happens to the files meanwhile.
-        live = any(source.live for source in loaded.sources)
-        self._reloader = Reloader(loader, loaded, self.controls, self._change) if live else None
         setup = loader.setup(loaded)
-        self._hub = open_outputs(arguments, loaded, self.controls)
+        self._hub = open_outputs(arguments, loaded, self.controls, instead_of_terminal)
         self._hub.check(setup)
-        settings, duration = loaded.settings, arguments.duration or math.inf
         extras = Extras(
             scores=arguments.scores,
             frames=self._hub.wants_frames,
-            clips=bool(settings.clips.folder),
+            clips=bool(loaded.settings.clips.folder),
+            event_audio=arguments.event_audio,
+            recent_audio=self._hub.wants_recent_audio,
         )
-        self._orders = Orders(str(loaded.model_file), settings, duration, extras)
-        self._session = Session(
-            loaded.model, settings, loaded.sources, arrivals, duration=duration, extras=extras
-        )
+        hearing = Hearing(loaded.model, loaded.settings, arguments.duration or math.inf, extras)
+        self._session: Session | RecordingBatch
+        if any(source.live for source in loaded.sources):
+            pauses = Pauses(loaded.settings, loader.pause_file(loaded))
+            self._session = Session(loaded.sources, hearing, arrivals, pauses)
+        else:
+            self._session = RecordingBatch(
+                loaded.sources, hearing, arrivals, model_file=loaded.model_file, jobs=arguments.jobs
+            )
+        self._reloader = Reloader(loader, loaded, self.controls, self._change)
 
     def listen(self) -> int:
         """Hears the sources until they end or it is stopped, and gives the exit status."""
         session, hub, controls = self._session, self._hub, self.controls
-        workers: list[Worker] = []
+        watchdog = Watchdog()
         try:
-            hub.configure(self._loader.setup(self._loaded, session.pipeline.provider), [])
-            workers += self._start_workers()
+            hub.configure(self._loader.setup(self._loaded, session.provider), [])
             while session.running and not controls.stopping:
-                hub.publish(session.turn(snapshot_seconds=hub.show(session.snapshot)))
-                if controls.sensitivity != session.pipeline.sensitivity:
-                    self._change(self._loaded)
-                if self._reloader:
-                    for command in controls.take():
-                        if isinstance(command, ReloadCommand):
-                            self._reloader.ask(command.answer)
-                    self._reloader.poll()
+                hub.publish(session.turn(snapshot_seconds=hub.show(self._snapshot)))
+                self._obey()
+                watchdog.feed()
         finally:
             try:
-                session.recordings.close()
-                close_workers(workers)
+                controls.close()
+                self._reloader.close()
                 hub.publish(session.finish())
             finally:
                 hub.close()
         return int(hub.failed)
 
-    def _start_workers(self) -> list[Worker]:
-        """A GPU hears many recordings as one batch, and live sources need the cores themselves."""
-        if self._reloader or self._session.pipeline.provider != "cpu":
-            return []
-        count = worker_count(self._loaded.sources, self._jobs)
-        queue = self._session.recordings
-        return [Worker(self._orders, queue, self.controls.wake) for _ in range(count)]
+    def _obey(self) -> None:
+        session, controls = self._session, self.controls
+        if not isinstance(session, Session):  # recordings alone are all heard alike
+            for command in controls.take():
+                command.answer.set_exception(UsageError("only recordings are being heard"))
+            return
+        for command in controls.take():
+            answer(command, session, self._reloader, self._hub)
+        if controls.sensitivity != session.pipeline.sensitivity:
+            self._change(self._loaded)
+        self._reloader.poll()
+
+    def _snapshot(self, wants_mel: Callable[[str], bool]) -> Snapshot:
+        return replace(self._session.snapshot(wants_mel), refused_reload=self._reloader.refusal)
 
     def _change(self, new: Loaded) -> None:
         session, sensitivity = self._session, self.controls.sensitivity
-        setup = self._loader.setup(new, session.pipeline.provider, sensitivity)
+        assert isinstance(session, Session)
+        setup = self._loader.setup(new, session.provider, sensitivity)
         self._hub.check(setup)
         caused = session.configure(new.model, new.settings, new.sources, sensitivity)
         before, self._loaded = set(self._loaded.sources), new
         session.add([source for source in new.sources if source not in before])
         self._hub.configure(setup, caused)
+        self._hub.publish(session.apply_pauses())

@@ -1,6 +1,5 @@
 """Opens the outputs that the flags and the settings ask for. Each is imported only if it is."""
 
-import argparse
 import sys
 
 from ...model.common.errors import require
@@ -8,11 +7,16 @@ from ..controls import Controls
 from ..outputs.hub import Hub
 from ..outputs.lines import Lines
 from ..outputs.output import Output
-from ..settings import settings_file
+from .arguments import Arguments
 from .loading import Loaded
 
 
-def open_outputs(arguments: argparse.Namespace, loaded: Loaded, controls: Controls) -> Hub:
+def open_outputs(
+    arguments: Arguments,
+    loaded: Loaded,
+    controls: Controls,
+    instead_of_terminal: Output | None = None,
+) -> Hub:
     settings, clips = loaded.settings, None
     outputs: list[Output] = []
     if arguments.labels or arguments.plot:
@@ -47,8 +51,11 @@ def open_outputs(arguments: argparse.Namespace, loaded: Loaded, controls: Contro
         from ..web.output import WebOutput
 
         outputs.append(WebOutput(settings, controls))
-    terminal = _terminal(arguments, loaded, controls, alone=not (outputs or settings.alerts))
-    if settings.alerts or settings_file(arguments.config):  # a reload may bring the first rule
+    if instead_of_terminal:
+        terminal = [instead_of_terminal]
+    else:
+        terminal = _terminal(arguments, loaded, controls, alone=not (outputs or settings.alerts))
+    if settings.alerts or any(source.live for source in loaded.sources):  # a reload may add one
         from ..outputs.alerts.output import Alerts
 
         outputs.insert(0, Alerts())
@@ -57,7 +64,7 @@ def open_outputs(arguments: argparse.Namespace, loaded: Loaded, controls: Contro
 
 
 def _terminal(
-    arguments: argparse.Namespace, loaded: Loaded, controls: Controls, *, alone: bool
+    arguments: Arguments, loaded: Loaded, controls: Controls, *, alone: bool
 ) -> list[Output]:
     """The display; or else lines, below a progress bar if there are only recordings."""
     json = arguments.json or arguments.scores

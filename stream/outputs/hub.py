@@ -42,6 +42,10 @@ class Hub:
     def wants_frames(self) -> bool:
         return any(output.wants_frames for output in self._outputs)
 
+    @property
+    def wants_recent_audio(self) -> bool:
+        return any(output.wants_recent_audio for output in self._outputs)
+
     def check(self, setup: Setup) -> None:
         """Raises an `MclnnError` if any output refuses `setup`."""
         for output in self._outputs:

@@ -1,60 +1,65 @@
-"""The listener's loop: from sources, through the stages, to messages and snapshots."""
+"""The listener's loop: from live sources, through the stages, to messages and snapshots."""
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
+from dataclasses import replace
 
-from threadpoolctl import ThreadpoolController
-
+from ...model.common.errors import MclnnError, UsageError
+from ...model.common.text import suggestion
 from ..engines.models import AnyModel
-from ..messages import Message
+from ..messages import Acknowledged, Message, Opened, now
 from ..settings import Settings
-from ..snapshot import Snapshot
+from ..snapshot import RecentAudio, Snapshot
 from ..sources.base import Source
 from ..sources.reader import Arrivals
-from ..stages.pipeline import NO_EXTRAS, Pipeline
+from ..stages.pipeline import NO_EXTRAS
 from ..stages.source_stages import Extras
-from .gathering import GATHER_SECONDS
+from .batch import RecordingBatch
 from .monitor import Monitor
-from .recordings import Recording, RecordingQueue
+from .pauses import Pauses
+from .recordings import Hearing
+from .threads import one_thread
 
-IDLE_SECONDS = GATHER_SECONDS + 0.1  # the longest sleep; a quiet source wakes the loop before it
+IDLE_SECONDS = 0.5  # the longest sleep
+# A step costs nearly the same at any short length, so a source that nobody watches takes this much
+# audio at a time. Under the default rules no sound can be confirmed in less, so none is late.
+LONG_STEP_SECONDS = 0.3
 # With many live sources, waiting a moment lets them step as one batch.
 BATCH_SECONDS_PER_SOURCE, MAX_BATCH_SECONDS = 0.002, 0.05
 
 
 class Session:
-    """Hears live sources side by side, and recordings in their order.
+    """Hears live sources side by side, and between their steps any recordings among them.
 
     Call `turn` while it is `running`, and `finish` at the end, all on one thread.
     """
 
     def __init__(
         self,
-        model: AnyModel,
-        settings: Settings,
         sources: Sequence[Source],
+        hearing: Hearing,
         arrivals: Arrivals,
-        *,
-        duration: float = math.inf,
-        extras: Extras = NO_EXTRAS,
+        pauses: Pauses | None = None,
     ) -> None:
-        self._unopened = [source for source in sources if source.live]
-        self.recordings = RecordingQueue(source for source in sources if not source.live)
-        self.pipeline = Pipeline(
-            model, settings, len(self._unopened), files=len(self.recordings), extras=extras
-        )
-        self._arrivals, self._duration, self._wants_scores = arrivals, duration, extras.scores
+        self.pipeline = hearing.pipeline(live=sum(source.live for source in sources))
+        self.pauses = pauses or Pauses(hearing.settings)
+        self._hearing, self._arrivals = hearing, arrivals
+        self._unopened: list[Source] = []
         self._live: list[Monitor] = []
-        self._recorded: dict[Monitor, Recording] = {}
-        self._has_recordings = bool(self.recordings)
+        self._batches: deque[RecordingBatch] = deque()
         self._latency_seconds = 0.0
+        self._pauses_checked_in = 0  # that second of the wall clock
+        self.add(sources)
+
+    @property
+    def provider(self) -> str:
+        return self.pipeline.provider
 
     @property
     def running(self) -> bool:
-        return bool(self._live or self._unopened or self.recordings)
+        return bool(self._live or self._unopened or self._batches)
 
     def turn(self, snapshot_seconds: float = math.inf) -> list[Message]:
         """Waits for audio, hears it, and gives what came of it.
@@ -63,108 +68,118 @@ class Session:
         """
         if self._unopened:
             return self._open_live()
-        if self._has_recordings:
-            self._open_recordings()
-        self._arrivals.wait(min(IDLE_SECONDS, snapshot_seconds))
-        woken = time.monotonic()
-        if len(self._live) > 1 and not self._recorded:
-            time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
-        shown = snapshot_seconds < GATHER_SECONDS
         messages: list[Message] = []
-        for monitor in self._live:
-            messages += monitor.collect(woken, shown=shown)
-        for monitor, recording in self._recorded.items():
-            if self.recordings.has_room(recording):
-                messages += monitor.collect(woken, shown=False)
+        if self._batches:
+            messages += self._batches[0].turn()
+            if not self._batches[0].running:
+                self._batches.popleft()
+        else:
+            self._arrivals.wait(min(IDLE_SECONDS, snapshot_seconds))
+        woken = time.monotonic()
+        if len(self._live) > 1 and not self._batches:
+            time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
+        if int(time.time()) != self._pauses_checked_in:
+            messages += self.apply_pauses()
+        due = [monitor for monitor in self._live if not monitor.reader.is_gathering]
+        for monitor in due:
+            messages += monitor.collect()
         messages += self.pipeline.step()
-        for monitor in self._live:
-            monitor.settle(may_gather=not (shown or self._wants_scores))
+        for monitor in due:
+            monitor.shown = snapshot_seconds < IDLE_SECONDS
+            monitor.reader.step_seconds = self._step_seconds(monitor)
         self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
-        messages += self._close_live(
-            [one for one in self._live if one.ended or one.is_overdue(woken)]
-        )
-        if self._has_recordings:
-            return self._in_order(messages, [one for one in self._recorded if one.ended])
-        return messages
+        over = [monitor for monitor in self._live if monitor.ended or monitor.is_overdue(woken)]
+        return messages + self._close_live(over, stopped=False)
 
     def finish(self) -> list[Message]:
         """Ends every source that is still open."""
-        self.recordings.close()
         self._unopened.clear()
         messages = self._close_live(self._live, stopped=True)
-        return self._in_order(messages, list(self._recorded))
+        while self._batches:
+            messages += self._batches.popleft().finish()
+        return messages
 
     def configure(
         self, model: AnyModel, settings: Settings, sources: Sequence[Source], sensitivity: int
     ) -> list[Message]:
-        """Changes how the sources are heard. A live one that is not among `sources` ends."""
+        """Changes how the live sources are heard. One that is not among `sources` ends."""
         scorer, kept = self.pipeline.open_scorer(model), set(sources)
+        self._hearing = replace(self._hearing, model=model, settings=settings)
+        self.pauses.configure(settings)
         self._unopened = [source for source in self._unopened if source in kept]
         gone = [monitor for monitor in self._live if monitor.source not in kept]
         messages = self._close_live(gone, stopped=True)
-        for monitor in (*self._live, *self._recorded):
+        for monitor in self._live:
             monitor.stages.source = monitor.source.settings
-        messages += self.pipeline.configure(settings, sensitivity, scorer)
-        return self._in_order(messages, [])
+        return messages + self.pipeline.configure(settings, sensitivity, scorer)
 
     def add(self, sources: Sequence[Source]) -> None:
         self._unopened += [source for source in sources if source.live]
-        self.recordings.extend(source for source in sources if not source.live)
-        self._has_recordings |= bool(self.recordings)
+        if recordings := [source for source in sources if not source.live]:
+            self._batches.append(RecordingBatch(recordings, self._hearing, self._arrivals))
 
     def snapshot(self, wants_mel: Callable[[str], bool]) -> Snapshot:
-        monitors = [*self._live, *self._recorded]
-        sources = tuple(one.snapshot(with_mel=wants_mel(one.source.name)) for one in monitors)
-        return Snapshot(sources, self._latency_seconds, self.recordings.progress())
+        sources = tuple(one.snapshot(with_mel=wants_mel(one.source.name)) for one in self._live)
+        progress = self._batches[0].progress() if self._batches else None
+        return Snapshot(sources, self._latency_seconds, progress)
+
+    def names(self, source: str | None) -> list[str]:
+        """The live source that a command names, or all for None. A wrong name is refused."""
+        names = [one.source.name for one in self._live] + [one.name for one in self._unopened]
+        if source is not None and source not in names:
+            raise UsageError(f"there is no live source '{source}'; {suggestion(source, names)}")
+        return names if source is None else [source]
+
+    def apply_pauses(self) -> list[Message]:
+        """Pauses and resumes the sources, as `pauses` and the time of day now ask."""
+        self._pauses_checked_in, moment = int(time.time()), now()
+        messages: list[Message] = []
+        for monitor in self._live:
+            messages += monitor.set_pauses(self.pauses.in_force(monitor.source.name, moment))
+        return messages
+
+    def acknowledge(self, event_id: str | None, source: str | None) -> list[Acknowledged]:
+        names = self.names(source)
+        meant = [monitor for monitor in self._live if monitor.source.name in names]
+        return [message for monitor in meant for message in monitor.acknowledge(event_id)]
+
+    def recent_audio(self, source: str) -> RecentAudio:
+        self.names(source)
+        for monitor in self._live:
+            if monitor.source.name == source and (audio := monitor.stages.recent_audio()):
+                return audio
+        raise MclnnError(f"there is no audio of {source} at the moment; it is lost or paused")
+
+    def _step_seconds(self, monitor: Monitor) -> float:
+        """How much audio the source is to gather for its next step; 0 takes each block alone."""
+        if monitor.shown or self._hearing.extras.scores or monitor.state != "listening":
+            return 0
+        return min(LONG_STEP_SECONDS, monitor.stages.seconds_to_next_start)
 
     def _open_live(self) -> list[Message]:
         self.pipeline.make_room(len(self._unopened))
-        messages: list[Message] = []
-        while self._unopened:
-            source = self._unopened.pop(0)
-            self._live.append(Monitor(source, self.pipeline, self._arrivals, self._duration))
-            messages.append(self._live[-1].opened)
-        return messages
+        opening, self._unopened = self._unopened, []
+        self._live += [
+            Monitor(source, self.pipeline, self._arrivals, self._hearing.duration)
+            for source in opening
+        ]
+        return [*(Opened(source.name) for source in opening), *self.apply_pauses()]
 
-    def _close_live(self, monitors: list[Monitor], *, stopped: bool = False) -> list[Message]:
+    def _close_live(self, monitors: list[Monitor], *, stopped: bool) -> list[Message]:
         if not monitors:
             return []
         self._live = [monitor for monitor in self._live if monitor not in monitors]
         return [message for monitor in monitors for message in monitor.finish(stopped=stopped)]
 
-    def _open_recordings(self) -> None:
-        while len(self._recorded) < max(1, self.pipeline.file_rows):
-            if not (recording := self.recordings.claim()):
-                return
-            monitor = Monitor(recording.source, self.pipeline, self._arrivals, self._duration)
-            self._recorded[monitor] = recording
-            self.recordings.add(recording, [monitor.opened], 0, done=False)
-
-    def _in_order(self, messages: list[Message], ended: list[Monitor]) -> list[Message]:
-        """Closes the `ended` recordings. A recording's messages wait for those before it."""
-        for monitor in ended:
-            messages += monitor.finish(stopped=True)
-        by_name: dict[str, list[Message]] = {one.source.name: [] for one in self._recorded}
-        live: list[Message] = []
-        for message in messages:
-            by_name.get(message.source, live).append(message)
-        for monitor, recording in list(self._recorded.items()):
-            done = monitor in ended
-            self.recordings.add(recording, by_name[monitor.source.name], monitor.share, done)
-            if done:
-                del self._recorded[monitor]
-        unreported = len(self.recordings)
-        messages = live + self.recordings.release()
-        if ended or len(self.recordings) < unreported:
-            self._arrivals.wake()  # the next one can be opened, or can go on
-        return messages
-
 
 def hear(
     model: AnyModel, settings: Settings, sources: Sequence[Source], extras: Extras = NO_EXTRAS
 ) -> Generator[Message, None, None]:
-    """Every message of a session with no outputs. Leaving the loop early closes the sources."""
-    session = Session(model, settings, sources, Arrivals(), extras=extras)
+    """Every message of these sources, with no outputs. Leaving the loop early closes them."""
+    if not sources:
+        return
+    kind = Session if any(source.live for source in sources) else RecordingBatch
+    session = kind(sources, Hearing(model, settings, extras=extras), Arrivals())
     try:
         while session.running:
             with one_thread():
@@ -172,13 +187,3 @@ def hear(
             yield from messages
     finally:
         session.finish()
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """Keeps BLAS to one thread. Between two small products, its idle threads would spin."""
-    return _thread_pools().limit(limits=1)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()  # it searches every loaded library, which is slow

@@ -1,92 +1,93 @@
-"""Follows one source from its opening to its summary."""
+"""Follows one live source, and reports whether it is listening, lost, silent or paused."""
 
 import math
 import time
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import numpy as np
 
 from ...model.audio.conditioning import as_float
-from ...model.common.errors import MclnnError
-from ..messages import Failed, Message, Opened, State, Status, now
+from ..messages import Acknowledged, Failed, Message, Pause, PauseKind, now
 from ..snapshot import SourceSnapshot
 from ..sources.base import Block, Source
-from ..sources.reader import Arrivals, Ended, Item, Reader
+from ..sources.reader import Arrivals, Reader
 from ..stages.pipeline import Pipeline
-from .gathering import GATHER_SECONDS, NO_LEEWAY, Gatherer, Leeway
+from .deafness import Deafness
+from .feed import Feed
 
 SILENT_SECONDS = 3.0  # an input that keeps one value this long is reported silent
 CLIPPING_SECONDS = 2.0
 CLIPPING = 0.999
 # `duration` counts audio. This much later by the wall clock, a live source that lags is ended too.
 DURATION_GRACE_SECONDS = 2.0
+LONGEST_TURN_SECONDS = 1.0  # of a longer time between two looks, the rest is the loop's own delay
+PATCHY = "its audio comes only in scraps; check the connection and the sender's load"
 
 
-class Monitor:
-    """Carries a source's audio from its reader to its stages, and reports the source's state."""
+class Monitor(Feed):
+    """The feed of a live source. It opens the source at the first `set_pauses` that allows it."""
 
     def __init__(
         self, source: Source, pipeline: Pipeline, arrivals: Arrivals, duration: float = math.inf
     ) -> None:
-        self.source, self._pipeline, self._duration = source, pipeline, duration
-        self.stages = pipeline.join(source.name, source.settings)
-        self.opened = Opened(source.name)
-        if not source.live:
-            self.opened = Opened(source.name, source.fingerprint(), source.began)
-            self.stages.origin, self.stages.whole_steps = source.began, True
-        self._gatherer, lost_after_seconds = Gatherer(), pipeline.settings.lost_after_seconds
-        self._reader = Reader(source, arrivals, lost_after_seconds, self._gatherer.can_wait)
-        self.state: State | None = None
-        self.detail = ""
-        self.ended: Ended | None = None
-        self._settled, self._leeway = (0.0, False), NO_LEEWAY
-        self._missing = 0  # samples lost since the last block that held any
+        super().__init__(source, pipeline, arrivals, duration)
+        self._arrivals = arrivals
+        self.shown = False  # whether someone watches it, so that clipping is looked for
+        self._pauses: dict[PauseKind, Pause] = {}
+        self._acknowledged: frozenset[str] = frozenset()
+        self._loss, self._silence = Deafness(), Deafness()
         self._clipped_at = -math.inf
+        self._looked_at = time.monotonic()
         self._began_at = time.monotonic()  # its opening, and later its first audio
         self._cause_unknown = False  # it was reported lost while it was still being opened
-
-    @property
-    def share(self) -> float:
-        """How much of a recording has been heard, from 0 to 1."""
-        length = min(self.source.seconds or math.inf, self._duration)
-        return min(1, self.stages.seconds / length)
 
     def is_overdue(self, now: float) -> bool:
         """Whether its duration is over by the monotonic clock, though not by its audio."""
         if now - self._began_at <= self._duration + DURATION_GRACE_SECONDS:
             return False
         # A camera or a microphone may be slow to answer, and has its own limit for that.
-        return not (self._reader.opening and self.source.lossy)
+        return self.state == "paused" or not (self.reader.opening and self.source.lossy)
 
-    def collect(self, now: float, *, shown: bool) -> list[Message]:
-        """Gives the stages what has arrived, and says what that changes.
+    def collect(self) -> list[Message]:
+        before, self._looked_at = self._looked_at, time.monotonic()
+        if self.stages.seconds:  # the time that it takes to open does not count
+            elapsed = min(self._looked_at - before, LONGEST_TURN_SECONDS)
+            self._loss.note(elapsed, 0, self.reader.patience_seconds + LONGEST_TURN_SECONDS)
+        return super().collect()
 
-        `now` is by the monotonic clock. A source that is `shown` is watched for clipping.
-        """
-        return self._take(shown) if self._gatherer.is_due(now) else []
+    def set_pauses(self, wanted: dict[PauseKind, datetime | None]) -> list[Message]:
+        """Takes the pauses that are in force, each with its end."""
+        name, messages = self.source.name, list[Message]()
+        for kind in [kind for kind in self._pauses if kind not in wanted]:
+            del self._pauses[kind]
+            messages.append(Pause(name, kind, False, None, now()))
+        for kind, until in wanted.items():
+            if kind not in self._pauses or self._pauses[kind].until != until:
+                self._pauses[kind] = Pause(name, kind, True, until, now())
+                messages.append(self._pauses[kind])
+        if "privacy" in wanted and self.state != "paused":
+            ends = self._stop_listening()
+            return ends + messages + self._enter("paused", "paused for privacy")
+        if "privacy" not in wanted and self.state == "paused":
+            self._listen_again()
+        if self.state != "paused" or not self._can_close:
+            self.reader.start()
+        return messages
 
-    def settle(self, *, may_gather: bool) -> None:
-        """Call it after each step, to say how long the next blocks may wait for one another."""
-        stages = self.stages
-        if self._settled != (settled := (stages.seconds, may_gather)):
-            self._settled, self._leeway = settled, NO_LEEWAY
-            if may_gather:
-                self._leeway = Leeway(stages.uneventful_seconds, stages.at_rest)
-        self._gatherer.leeway = self._leeway
+    def acknowledge(self, event_id: str | None) -> list[Acknowledged]:
+        """Acknowledges one event that is on, or all."""
+        on = self.stages.on.values()
+        meant = [event for event in on if event_id in (None, event.id)]
+        self._acknowledged &= {event.id for event in on}
+        self._acknowledged |= {event.id for event in meant}
+        return [Acknowledged(event.source, event.label, event.id, now()) for event in meant]
 
-    def finish(self, *, stopped: bool) -> list[Message]:
-        """Hears the source out, and closes it with its summary. `stopped` excuses its absence."""
-        stages, name = self.stages, self.source.name
-        messages = self._take(shown=False) if self._gatherer.is_waiting else []
-        stages.dropped += self._reader.stop() + self._missing
-        if stages.seconds and not stages.moved_at:
-            messages += self._enter("silent")
-        messages += self._pipeline.leave(stages)
-        if self.ended and self.ended.error:
-            # A source that could not even be opened has no summary.
-            return [*(messages if stages.seconds else []), Failed(name, self.ended.error)]
-        if self.state == "lost" and not stages.seconds and not stopped:
+    def finish(self, *, stopped: bool = True) -> list[Message]:
+        """A source that never gave audio has failed, unless it was `stopped`."""
+        messages = [] if self.ended else self.collect()
+        messages += super().finish()
+        if self.state == "lost" and not (self.stages.seconds or stopped or self.ended):
+            name = self.source.name
             messages.append(Failed(name, f"{name} gave no audio: {self.detail}"))
         return messages
 
@@ -98,7 +99,7 @@ class Monitor:
             mel = stretch.ring.read() if stretch else np.zeros((0, mels), np.float32)
         return SourceSnapshot(
             name=self.source.name,
-            live=self.source.live,
+            live=True,
             state=self.state,
             detail=self.detail,
             seconds=stages.seconds,
@@ -110,93 +111,79 @@ class Monitor:
             on=tuple(stages.on.values()),
             mel=mel,
             mel_end=stretch.decided_to if stretch else stages.seconds,
+            pauses=tuple(self._pauses.values()),
+            acknowledged=self._acknowledged & {event.id for event in stages.on.values()},
+            embedding=stages.embedding,
         )
 
-    def _take(self, shown: bool) -> list[Message]:
-        messages: list[Message] = []
-        for item in _joined(self._reader.take()):
-            if self.ended:
-                break
-            if isinstance(item, Block):
-                messages += self._hear(item)
-                if shown and _clips(item.samples):
-                    self._clipped_at = time.monotonic()
-            elif isinstance(item, Ended):
-                self.ended = item
-            elif self.source.live:  # a recording on a slow disk is simply waited for
-                messages += self._lose(item.detail)
-        return messages
+    @property
+    def _can_close(self) -> bool:
+        """A microphone or a camera can be opened again. A pipe's writer would fail or be held up,
+        so what it sends during a privacy pause is read and thrown away.
+        """
+        return self.source.lossy and self.source.endless
+
+    def _stop_listening(self) -> list[Message]:
+        messages = self.collect()  # what was heard before the pause may hold an alarm
+        if self._can_close:
+            self.stages.dropped += self.reader.stop()
+        return messages + self._pipeline.interrupt(self.stages)
+
+    def _listen_again(self) -> None:
+        self.collect()  # throws away the last of what came during the pause
+        self.state, self.detail = None, ""
+        self._loss, self._silence = Deafness(), Deafness()
+        if self._can_close:
+            self.reader = Reader(
+                self.source, self._arrivals, self.reader.lost_after_seconds, start=False
+            )
+        else:
+            self.reader.watch_afresh()
 
     def _hear(self, block: Block) -> list[Message]:
-        stages, samples, rate = self.stages, block.samples, block.rate
-        self._missing += block.dropped
-        if not stages.seconds:
+        if self.state == "paused":
+            return []
+        stages, before = self.stages, self.stages.seconds
+        if not before:
             self._began_at = time.monotonic()
-        left = (self._duration - stages.seconds) * rate - self._missing
-        if left < len(samples) + 0.5:
-            samples, self.ended = samples[: max(0, round(left))], Ended()
-        if not len(samples):
-            return []
-        try:
-            messages = self._pipeline.push(stages, samples, rate, self._missing)
-        except MclnnError as error:
-            self.ended = Ended(f"cannot read {self.source.name}: {error}")
-            return []
-        self._missing = 0
-        if self.source.live:
-            stages.origin = datetime.fromtimestamp(self._gatherer.arrived_at - stages.seconds, UTC)
-            silent = stages.seconds - stages.moved_at >= SILENT_SECONDS
-            messages += self._enter("silent" if silent else "listening")
-        return messages
+        messages = super()._hear(block)
+        if stages.seconds == before:
+            return messages
+        if self.shown and _clips(block.samples):
+            self._clipped_at = time.monotonic()
+        stages.origin = datetime.fromtimestamp(self.reader.arrived_at - stages.seconds, UTC)
+        return messages + self._judge(block, moved=stages.moved_at > before)
+
+    def _judge(self, block: Block, *, moved: bool) -> list[Message]:
+        """The state after `block`. Loss is judged on the wall clock, and silence on the audio's."""
+        seconds, channels = len(block.samples) / block.rate, block.samples.shape[1]
+        self._loss.note(0, seconds, self.reader.patience_seconds + LONGEST_TURN_SECONDS)
+        self._silence.note(seconds, seconds if moved else 0, SILENT_SECONDS)
+        if self.stages.seconds - self.stages.moved_at >= SILENT_SECONDS:
+            self._silence.fail()
+        if self._loss.deaf:
+            if self.detail != PATCHY:
+                self.state = None  # so that it is reported once more, with this cause
+            return self._enter("lost", PATCHY)
+        if self._silence.deaf:
+            return self._enter_silence()
+        return self._enter(
+            "listening", f"{block.rate:g} Hz, {channels} channel{'s' * (channels > 1)}"
+        )
 
     def _lose(self, detail: str) -> list[Message]:
+        if self.state == "paused":
+            return []
         if self._cause_unknown and self.state == "lost":
             self.state = None  # so that it is reported once more, now with the cause
-        self.detail, self._cause_unknown = detail, self._reader.opening and self.source.lossy
-        return self._pipeline.interrupt(self.stages) + self._enter("lost")
-
-    def _enter(self, state: State) -> list[Message]:
-        if state == self.state:
-            return []
-        self.state = state
-        if state == "silent":
-            finding = "stuck at one value" if any(self.stages.last_sample) else "nothing but zeros"
-            self.detail = f"{finding}; {self.source.silence_hint}"
-        elif state == "listening" and self.stages.stretch:
-            rate, channels = self.stages.stretch.format
-            self.detail = f"{rate:g} Hz, {channels} channel{'s' * (channels > 1)}"
-        return [Status(self.source.name, state, self.detail, now())]
-
-
-def _joined(items: list[Item]) -> Iterator[Item]:
-    """The same, with short blocks joined where nothing comes between them. It saves calls."""
-    run: list[Block] = []
-    for item in items:
-        if run and not (isinstance(item, Block) and _follows(run, item)):
-            yield _as_one(run)
-            run = []
-        if isinstance(item, Block):
-            run.append(item)
-        else:
-            yield item
-    if run:
-        yield _as_one(run)
-
-
-def _follows(run: list[Block], block: Block) -> bool:
-    before, after = (
-        (one.rate, one.samples.shape[1:], one.samples.dtype) for one in (run[0], block)
-    )
-    short = sum(len(one.samples) for one in run) < GATHER_SECONDS * block.rate
-    return short and before == after and not block.dropped
-
-
-def _as_one(run: list[Block]) -> Block:
-    if len(run) == 1:
-        return run[0]
-    return run[0]._replace(samples=np.concatenate([block.samples for block in run]))
+        self._cause_unknown = self.reader.opening and self.source.lossy
+        self._loss.fail()
+        messages = self._pipeline.interrupt(self.stages) + self._enter("lost", detail)
+        if self.detail != PATCHY:
+            self.detail = detail  # snapshots show the latest cause
+        return messages
 
 
 def _clips(samples: np.ndarray) -> bool:
-    extremes = np.array([samples.min(), samples.max()] if len(samples) else [], samples.dtype)
+    extremes = np.array([samples.min(), samples.max()], samples.dtype)
     return bool((np.abs(as_float(extremes)) >= CLIPPING).any())

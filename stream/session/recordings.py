@@ -1,119 +1,103 @@
-"""The queue of recordings. Several are heard at once, and their messages go out in order."""
+"""Hears recordings: a function from files to their messages, in the order of the files."""
 
-import threading
+import math
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..messages import Clip, Frames, Message
-from ..snapshot import Progress
+from ..engines.models import AnyModel
+from ..messages import Clip, Decisions, Frames, Message, Opened, Scores
+from ..settings import Settings
 from ..sources.base import Source
+from ..sources.reader import Arrivals
+from ..stages.pipeline import NO_EXTRAS, Pipeline
+from ..stages.source_stages import Extras
+from .feed import Feed
 
-# Recordings that are ahead of their turn pause once their messages take about this much memory.
-HELD_BYTES = 64 << 20
-MESSAGE_BYTES = 4_000  # a `Scores` message, which is the largest without an array
-
-
-@dataclass
-class Recording:
-    """One that is being heard, or is waiting for its turn to be reported."""
-
-    source: Source
-    messages: list[Message] = field(default_factory=list)
-    held_bytes: int = 0
-    share: float = 0.0  # how much of it has been heard
-    done: bool = False
+WAIT_SECONDS = 0.1  # the longest time between two `HeardPart`s, even while a disk stalls
+HELD_BYTES = 64 << 20  # recordings that are ahead of their turn wait once their messages take this
 
 
-class RecordingQueue:
-    """Whoever is free, the loop or a worker's thread, `claim`s a recording and `add`s to it."""
+@dataclass(frozen=True)
+class Hearing:
+    """How every source of a run is heard."""
 
-    def __init__(self, sources: Iterable[Source]) -> None:
-        self._waiting: deque[Source] = deque()
-        self._claimed: deque[Recording] = deque()
-        self._changed = threading.Condition()
-        self._count = self._size = self._done_size = self._held_bytes = 0
-        self._closed = False
-        self.extend(sources)
+    model: AnyModel
+    settings: Settings
+    duration: float = math.inf  # the seconds of each source to hear
+    extras: Extras = NO_EXTRAS
 
-    def __len__(self) -> int:
-        """How many are not yet reported in full."""
-        with self._changed:
-            return len(self._waiting) + len(self._claimed)
+    def pipeline(self, *, live: int = 0, files: int = 0) -> Pipeline:
+        return Pipeline(self.model, self.settings, live, files=files, extras=self.extras)
 
-    def extend(self, sources: Iterable[Source]) -> None:
-        with self._changed:
-            for source in sources:
-                self._waiting.append(source)
-                self._count += 1
-                self._size += _work(source)
 
-    def claim(self) -> Recording | None:
-        """The next one that nobody is hearing."""
-        with self._changed:
-            if self._closed or not self._waiting:
-                return None
-            self._claimed.append(Recording(self._waiting.popleft()))
-            return self._claimed[-1]
+class HeardPart(NamedTuple):
+    """The next messages of the first recording that is not done. There may be none."""
 
-    def has_room(self, recording: Recording) -> bool:
-        """Whether hearing it may go on. The first one never waits for those behind it."""
-        with self._changed:
-            first = recording is self._claimed[0]
-            return (
-                self._closed or (recording.held_bytes if first else self._held_bytes) < HELD_BYTES
-            )
+    messages: list[Message]
+    share: float  # how much of the recording has been heard, from 0 to 1
+    done: bool
 
-    def wait_for_room(self, recording: Recording) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self.has_room(recording))
 
-    def add(self, recording: Recording, messages: list[Message], share: float, done: bool) -> None:
-        size = sum(map(_bytes, messages))
-        with self._changed:
-            recording.messages += messages
-            recording.held_bytes += size
-            recording.share, recording.done = 1.0 if done else share, done
-            self._held_bytes += size
+def hear_recordings(
+    sources: Sequence[Source],
+    pipeline: Pipeline,
+    duration: float,
+    arrivals: Arrivals,
+    stopping: Callable[[], bool],
+) -> Generator[HeardPart, None, None]:
+    """Hears the recordings one by one, or on a GPU as many at once as its batch has room for.
 
-    def release(self) -> list[Message]:
-        """The messages whose turn has come."""
-        messages: list[Message] = []
-        with self._changed:
-            while self._claimed:
-                first = self._claimed[0]
-                messages += first.messages
-                self._held_bytes -= first.held_bytes
-                first.messages, first.held_bytes = [], 0
-                if not first.done:
+    Once `stopping` says so, those that have begun end where they are, with their summaries.
+    """
+    waiting = deque(sources)
+    held: dict[Feed, list[Message]] = {}  # of each that has begun, until it is its turn
+    reading: dict[str, Feed] = {}
+    held_bytes = 0
+    try:
+        while held or (waiting and not stopping()):
+            has_room = held_bytes < HELD_BYTES and not stopping()
+            messages: list[Message] = []
+            while waiting and has_room and len(reading) < max(1, pipeline.file_rows):
+                source = waiting.popleft()
+                feed = reading[source.name] = Feed(source, pipeline, arrivals, duration)
+                feed.stages.origin, feed.stages.whole_steps = source.began, True
+                feed.reader.start()
+                held[feed] = []
+                messages.append(Opened(source.name, source.fingerprint(), source.began))
+            if not held:
+                return
+            first, feeds = next(iter(held)), dict(reading)
+            if not first.reader.has_items:
+                arrivals.wait(WAIT_SECONDS)
+            for feed in feeds.values():
+                if has_room or feed is first:
+                    messages += feed.collect()
+            messages += pipeline.step()
+            for name, feed in feeds.items():
+                if feed.ended or stopping():
+                    messages += reading.pop(name).finish()
+            for message in messages:
+                held[feeds[message.source]].append(message)
+                held_bytes += _bytes(message)
+            for feed, ready in list(held.items()):
+                done = feed.source.name not in reading
+                held_bytes -= sum(map(_bytes, ready))
+                length = min(feed.source.seconds or math.inf, duration)
+                yield HeardPart(ready, min(1, feed.stages.seconds / length), done)
+                if not done:
+                    held[feed] = []
                     break
-                self._done_size += _work(self._claimed.popleft().source)
-            self._changed.notify_all()
-        return messages
-
-    def close(self) -> None:
-        """No more are claimed, and those under way no longer pause."""
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-
-    def progress(self) -> Progress | None:
-        with self._changed:
-            if not self._count:
-                return None
-            heard = self._done_size + sum(_work(one.source) * one.share for one in self._claimed)
-            unfinished = [one.source for one in self._claimed if not one.done]
-            current = next(iter(unfinished or self._waiting), None)
-            done = self._count - len(unfinished) - len(self._waiting)
-            return Progress(done, self._count, heard / self._size, current.name if current else "")
-
-
-def _work(source: Source) -> int:
-    """A recording's size stands for its length, which is known only once it is opened."""
-    return max(1, source.size)
+                del held[feed]
+    finally:
+        for feed in reading.values():
+            feed.reader.stop()
 
 
 def _bytes(message: Message) -> int:
-    if isinstance(message, Clip):
-        return message.samples.nbytes
-    return message.mel.nbytes if isinstance(message, Frames) else MESSAGE_BYTES
+    """About how much memory it takes."""
+    match message:
+        case Clip(samples=array) | Frames(mel=array) | Decisions(votes=array):
+            return array.nbytes
+    return 4_000 if isinstance(message, Scores) else 400

@@ -1,6 +1,7 @@
 """The listener's settings. config.toml holds the same defaults, with comments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from .alerts import Alert
 from .clips import Clips
 from .history import History
 from .outputs import Metrics, Mqtt, Webhook
+from .pauses import PauseSchedule
 from .rules import LabelRule, Rules, Vote
 from .sources import MAX_LIVE_SOURCES, SourceSettings
 from .table import Table
@@ -26,6 +28,7 @@ __all__ = [
     "LabelRule",
     "Metrics",
     "Mqtt",
+    "PauseSchedule",
     "Rules",
     "Settings",
     "SourceSettings",
@@ -38,8 +41,6 @@ __all__ = [
 
 LOCAL_CONFIG = Path("config.toml")  # read when no other file is named
 
-Source = SourceSettings
-
 
 class Settings(Table):
     """The whole settings file."""
@@ -48,12 +49,13 @@ class Settings(Table):
     model: str = "default"
     provider: Literal["auto", "cuda", "cpu"] = "auto"
     lost_after_seconds: float = Field(4.0, ge=1, le=3600)
-    time_zone: str = ""  # of recordings whose start names no zone; empty means local time
+    time_zone: str = ""  # of all hours, and of recordings whose start names none; empty is local
     vote: Vote = Vote()
     rules: Rules = Rules()
     labels: dict[str, LabelRule] = {}
     sources: list[SourceSettings] = []
     alerts: list[Alert] = []
+    pauses: list[PauseSchedule] = []
     history: History = History()
     web: Web = Web()
     mqtt: Mqtt = Mqtt()
@@ -67,12 +69,13 @@ def settings_file(named: Path | None) -> Path | None:
     return named or (LOCAL_CONFIG if LOCAL_CONFIG.is_file() else None)
 
 
-def load_settings(path: Path | None, flags: dict[str, Any]) -> Settings:
-    """`flags` win over the file, which wins over the defaults.
+def load_settings(config: Path | Mapping[str, Any] | None, flags: dict[str, Any]) -> Settings:
+    """`flags` win over `config`, a file or its content, which wins over the defaults.
 
     A flag for a key of [rules] wins over that key in every source and label too.
     """
-    values = read_toml(path) if path else {}
+    values = read_toml(config) if isinstance(config, Path) else deepcopy(dict(config or {}))
+    path = config if isinstance(config, Path) else "config"
     if isinstance(values.get("version"), int) and values["version"] > Settings().version:
         raise UsageError(f"{path} was written for a newer mclnn; upgrade to read it")
     parse(Settings, values, path)  # first alone, so that a fault in it is blamed on it

@@ -20,6 +20,7 @@ class SourceSettings(LabelRule):
     ca_file: str = ""  # the authorities to trust for a stream over TLS, instead of the system's
     verify_certificate: bool = True
     transport: Literal["tcp", "udp"] = "tcp"  # of RTSP
+    calibration_db: float | None = Field(None, ge=0, le=200)  # added to dBFS to give dB SPL
     watch: list[str] | None = None
     ignore: list[str] | None = None
     labels: dict[str, LabelRule] = {}

@@ -1,24 +1,28 @@
-"""Reads a live source on a thread of its own, opens it again when it fails, and watches it."""
+"""Reads a source on a thread of its own, opens it again when it fails, and watches it."""
 
+import math
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...model.common.errors import MclnnError, explain
-from ...model.common.retry import growing_pauses
 from ...model.common.text import without_password
 from .base import Block, Source
 
 QUEUE_SECONDS = 10.0
 QUEUE_BYTES = 8 << 20
-RETRY_SECONDS = (0.5, 8.0)  # the first pause, and the longest
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.5, 8.0  # the wait doubles from one to the other
 # After a burst, a source may be quiet this many times as long. An HLS player that just misses a new
 # segment looks again half a segment later.
 QUIET_AFTER_BURST = 1.5
 MAX_BURST_SECONDS = 30.0
+GATHER_SECONDS = 0.4  # the longest that a block waits for those that would complete its step
+JOINED_SECONDS = 0.5  # shorter blocks are joined up to this length, which saves calls
 
 
 @dataclass(frozen=True)
@@ -58,19 +62,16 @@ class Arrivals:
 class Reader:
     """Queues a source's blocks, and what befalls it, for the loop to take.
 
-    `can_wait` is called on the reader's thread with each item that has been queued. If it says yes,
-    the loop is not woken for that item.
+    The loop is woken once `step_seconds` of audio wait, and at once for anything else.
     """
 
     def __init__(
-        self,
-        source: Source,
-        arrivals: Arrivals,
-        lost_after_seconds: float,
-        can_wait: Callable[[Item], bool] | None = None,
+        self, source: Source, arrivals: Arrivals, lost_after_seconds: float, *, start: bool = True
     ) -> None:
-        self.source, self._arrivals, self._can_wait = source, arrivals, can_wait
+        self.source, self._arrivals = source, arrivals
         self.lost_after_seconds = lost_after_seconds
+        self.step_seconds = 0.0
+        self.arrived_at = 0.0  # the wall time at which the last block that was taken came
         self.opening = True  # the first try has given neither audio nor an error yet
         self._items: list[Item] = []
         self._fill = 0.0  # of the queue, from 0 to 1
@@ -82,20 +83,57 @@ class Reader:
         self._lost = False
         self._heard_at = time.monotonic()
         self._burst_seconds = 0.0
+        self._waiting_seconds = 0.0  # of audio in the queue; infinite if anything else is there
+        self._first_queued_at = self._last_queued_at = 0.0  # by the monotonic clock
         # A daemon, because a read that hangs must not hold up the program's exit.
-        threading.Thread(target=self._run, name="reader", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
+        if start:
+            self.start()
+
+    def start(self) -> None:
+        """Opens the source, unless that has been done."""
+        if self._thread.ident is None:
+            self.watch_afresh()
+            self._thread.start()
+
+    def watch_afresh(self) -> None:
+        """Counts the time without audio from now, and reports a loss even if it has done so."""
+        self._lost, self._heard_at = False, time.monotonic()
+
+    @property
+    def patience_seconds(self) -> float:
+        """How long the source may now give nothing before it is lost."""
+        return self.lost_after_seconds + QUIET_AFTER_BURST * self._burst_seconds
+
+    @property
+    def has_items(self) -> bool:
+        return bool(self._items)
+
+    @property
+    def is_gathering(self) -> bool:
+        """Whether audio waits that is less than a step, and more of it may be about to come."""
+        return (
+            self.has_items
+            and not self._has_step
+            and time.monotonic() - self._first_queued_at < GATHER_SECONDS
+        )
+
+    @property
+    def _has_step(self) -> bool:
+        return self._waiting_seconds >= self.step_seconds - 1e-6 or self._fill >= 1
 
     def take(self) -> list[Item]:
         """What has come since the last call. If audio is overdue, that is one `Lost`."""
         if not self._items:
             return self._watch()
         with self._lock:
-            items, self._items, self._fill = self._items, [], 0.0
+            items, self._items, self._fill, self._waiting_seconds = self._items, [], 0.0, 0.0
+            self.arrived_at = time.time() - (time.monotonic() - self._last_queued_at)
             if self._waiting_for_room:
                 self._room.notify()
                 self._heard_at = time.monotonic()  # the delay was ours
         self.opening, self._lost = False, not isinstance(items[-1], Block)
-        return items
+        return list(_joined(items))
 
     def stop(self) -> int:
         """Gives the number of dropped samples that no block has reported."""
@@ -114,14 +152,14 @@ class Reader:
         self._heard_at = now
 
     def _watch(self) -> list[Item]:
-        limit = self.lost_after_seconds + QUIET_AFTER_BURST * self._burst_seconds
+        limit = self.patience_seconds
         if self._lost or time.monotonic() - self._heard_at <= limit:
             return []
         self._lost = True
         return [Lost(f"no audio for {round(limit, 1):g} s" + "; still waiting" * self.opening)]
 
     def _run(self) -> None:
-        pauses = growing_pauses(*RETRY_SECONDS)
+        retry_seconds = 0.0
         while not self._stopped.is_set():
             problem, gave_audio = None, False
             try:
@@ -138,8 +176,9 @@ class Reader:
             if not self.source.endless:
                 return self._put(Ended(problem))
             self._put(Lost(without_password(problem or "the stream ended")))
-            pauses = growing_pauses(*RETRY_SECONDS) if gave_audio else pauses
-            self._stopped.wait(next(pauses))
+            doubled = 0 if gave_audio else min(2 * retry_seconds, LONGEST_RETRY_SECONDS)
+            retry_seconds = doubled or FIRST_RETRY_SECONDS
+            self._stopped.wait(retry_seconds)
 
     def _put_block(self, block: Block) -> None:
         samples, seconds = block.samples, len(block.samples) / block.rate
@@ -155,14 +194,45 @@ class Reader:
             if self._dropped:
                 block, self._dropped = block._replace(dropped=block.dropped + self._dropped), 0
             self._fill += max(seconds / QUEUE_SECONDS, samples.nbytes / QUEUE_BYTES)
+            self._last_queued_at = self._heard_at
+            if not self._items:
+                self._first_queued_at = self._heard_at
+            self._waiting_seconds += seconds + block.dropped / block.rate
             self._items.append(block)
-        self._announce(block)
+        if self._has_step:
+            self._arrivals.wake()
 
     def _put(self, item: Item) -> None:
         with self._lock:
+            self._waiting_seconds = math.inf
             self._items.append(item)
-        self._announce(item)
+        self._arrivals.wake()
 
-    def _announce(self, item: Item) -> None:
-        if not (self._can_wait and self._can_wait(item)) or self._fill >= 1:
-            self._arrivals.wake()
+
+def _joined(items: list[Item]) -> Iterator[Item]:
+    """The same, with short blocks joined where nothing comes between them."""
+    run: list[Block] = []
+    for item in items:
+        if run and not (isinstance(item, Block) and _follows(run, item)):
+            yield _as_one(run)
+            run = []
+        if isinstance(item, Block):
+            run.append(item)
+        else:
+            yield item
+    if run:
+        yield _as_one(run)
+
+
+def _follows(run: list[Block], block: Block) -> bool:
+    before, after = (
+        (one.rate, one.samples.shape[1:], one.samples.dtype) for one in (run[0], block)
+    )
+    short = sum(len(one.samples) for one in run) < JOINED_SECONDS * block.rate
+    return short and before == after and not block.dropped
+
+
+def _as_one(run: list[Block]) -> Block:
+    if len(run) == 1:
+        return run[0]
+    return run[0]._replace(samples=np.concatenate([block.samples for block in run]))

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...model.audio.frontend import Floats
 
-MAX_GAP_SECONDS = 0.5  # a longer gap breaks the audio off, and listening begins afresh
+MAX_FILLED_SECONDS = 0.5  # a longer gap breaks the audio off, and listening begins afresh
 JOIN_SECONDS = 0.01  # over which the copy is matched to the audio before, and faded into the next
 SEARCH_SECONDS = 0.1  # several periods of the lowest hum
-KEPT_SECONDS = MAX_GAP_SECONDS + SEARCH_SECONDS + 2 * JOIN_SECONDS
+KEPT_SECONDS = MAX_FILLED_SECONDS + SEARCH_SECONDS + 2 * JOIN_SECONDS
 
 
 class GapFiller:

@@ -11,10 +11,10 @@ from ...model.audio.frontend import mel_frames
 from ..engines.models import AnyModel
 from ..messages import Message
 from ..settings import Settings, SourceSettings
-from .gaps import MAX_GAP_SECONDS
+from .gaps import MAX_FILLED_SECONDS
 from .rules import Rule, rules_for
 from .scorer import Scorer
-from .source_stages import Extras, SourceStages, Stretch
+from .source_stages import Extras, SourceStages, UnbrokenAudio
 
 MOVES_PER_STEP = 8  # sources that change over to a reloaded model; each replays its whole ring
 NO_EXTRAS = Extras()
@@ -48,7 +48,7 @@ class Pipeline:
     def join(self, name: str, source: SourceSettings) -> SourceStages:
         description, rules = self.model.description, self._rules(source)
         stages = SourceStages(name, source, description, self.settings, rules, self._extras)
-        self._seat(stages)
+        self._assign_row(stages)
         return stages
 
     def push(
@@ -61,7 +61,7 @@ class Pipeline:
         messages: list[Message] = []
         if not len(samples):
             return messages
-        block, long_gap = as_float(samples), missing > MAX_GAP_SECONDS * rate
+        block, long_gap = as_float(samples), missing > MAX_FILLED_SECONDS * rate
         if stages.stretch and (long_gap or stages.stretch.format != (rate, block.shape[1])):
             messages = self.interrupt(stages)
         stages.dropped += missing
@@ -99,8 +99,8 @@ class Pipeline:
         """What `configure` needs to change to `model`. Only this half of a change can fail."""
         if model is self.model:
             return None
-        seated = sum(len(scorer.rows) for scorer in self._scorers)
-        return Scorer(model, self.settings.provider, max(1, seated))
+        assigned = sum(len(scorer.rows) for scorer in self._scorers)
+        return Scorer(model, self.settings.provider, max(1, assigned))
 
     def configure(
         self, settings: Settings, sensitivity: int = 0, scorer: Scorer | None = None
@@ -128,8 +128,8 @@ class Pipeline:
     def make_room(self, sources: int) -> None:
         """Lets this many more sources join, and share their steps."""
         current = [scorer for scorer in self._scorers if scorer.model is self.model]
-        seated = sum(len(scorer.rows) for scorer in self._scorers)
-        if (short := seated + sources - sum(scorer.engine.rows for scorer in current)) > 0:
+        assigned = sum(len(scorer.rows) for scorer in self._scorers)
+        if (short := assigned + sources - sum(scorer.engine.rows for scorer in current)) > 0:
             self._scorers.append(Scorer(self.model, self.settings.provider, short))
 
     def _rules(self, source: SourceSettings) -> dict[str, Rule]:
@@ -138,7 +138,7 @@ class Pipeline:
     def _scorer_of(self, stages: SourceStages) -> Scorer:
         return next(scorer for scorer in self._scorers if stages in scorer.rows)
 
-    def _seat(self, stages: SourceStages) -> None:
+    def _assign_row(self, stages: SourceStages) -> None:
         self.make_room(1)
         next(one for one in self._scorers if one.model is self.model and one.has_room).add(stages)
 
@@ -148,7 +148,7 @@ class Pipeline:
         if oldest.model is not self.model:
             for stages in list(oldest.rows)[:MOVES_PER_STEP]:
                 oldest.remove(stages)
-                self._seat(stages)
+                self._assign_row(stages)
             if not oldest.rows:
                 self._scorers.remove(oldest)
 
@@ -171,14 +171,14 @@ class Pipeline:
         return messages
 
     def _advance(
-        self, scorer: Scorer, group: list[tuple[SourceStages, Stretch]], strides: int
+        self, scorer: Scorer, group: list[tuple[SourceStages, UnbrokenAudio]], strides: int
     ) -> list[Message]:
         """The whole way: samples, mel frames, scores; then the ring, the vote, events and clips."""
         front_end, batch = self.model.description.front_end, [stages for stages, _ in group]
         samples = np.array([stretch.framer.take(strides) for _, stretch in group])
         mel = mel_frames(samples, front_end)
         new = samples[:, front_end.overlap_samples :]
-        scores = scorer.scores(batch, new if scorer.engine.takes_samples else mel)
+        scores, embeddings = scorer.scores(batch, new if scorer.engine.takes_samples else mel)
         # A decision's level is that of its loudest frame. Lists beat NumPy on so few values.
         powers, frames = np.add.reduce(mel, axis=2).tolist(), mel.shape[1] // strides
         messages = []
@@ -187,6 +187,7 @@ class Pipeline:
                 10 * math.log10(max(1e-12, *powers[index][first : first + frames]))
                 for first in range(0, strides * frames, frames)
             ]
+            stages.embedding = embeddings[index, -1]
             messages += stages.decide(new[index], mel[index], scores[index], levels_db)
         return messages
 

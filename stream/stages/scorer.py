@@ -35,21 +35,21 @@ class Scorer:
     def reset(self, stages: SourceStages) -> None:
         self.engine.reset(self.rows[stages])
 
-    def scores(self, batch: list[SourceStages], new: Floats) -> Floats:
-        """[sources, decisions, labels] for the new frames, or samples, of each in `batch`."""
+    def scores(self, batch: list[SourceStages], new: Floats) -> tuple[Floats, Floats]:
+        """Scores and embeddings, as [sources, decisions, ...], for new frames or samples."""
         rows = [self.rows[stages] for stages in batch]
         try:
-            return self.engine.step(rows, new)[0]
+            return self.engine.step(rows, new)
         except Exception as fault:  # ONNX Runtime's errors share no base class
             try:
                 self.engine = open_engine(self.model, self.engine.rows, self._provider)
                 for stages in self.rows:
                     self._replay(stages)
-                scores = self.engine.step(rows, new)[0]
+                result = self.engine.step(rows, new)
             except Exception as error:
                 raise MclnnError(f"the model failed while running: {error}") from fault
             log.warning("the engine failed (%s); going on with %s", fault, self.engine.provider)
-            return scores
+            return result
 
     def _replay(self, stages: SourceStages) -> None:
         """Brings a fresh row up to date from the source's ring."""

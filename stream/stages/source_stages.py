@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import deque
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -11,8 +12,9 @@ from ...export.modelfile import Description
 from ...model.audio.conditioning import Conditioner
 from ...model.audio.frontend import Floats
 from ...model.network.architecture import BACKGROUND
-from ..messages import Decisions, Event, Frames, Message, Ongoing, Scores, Summary, now
+from ..messages import Clip, Decisions, Event, Frames, Message, Ongoing, Scores, Summary, now
 from ..settings import Settings, SourceSettings
+from ..snapshot import RecentAudio
 from .clips import ClipCutter
 from .detector import RECENT_SECONDS, SILENT_DB, Change, Detector
 from .gaps import GapFiller
@@ -20,7 +22,7 @@ from .ring import Framer, Ring
 from .rules import Rule
 from .vote import RunningVote
 
-STIRRING_SHARE = 0.4  # of its threshold: a label with such a vote may be about to start
+RECENT_AUDIO_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,11 @@ class Extras:
     frames: bool = False
     decisions: bool = False
     clips: bool = False
+    event_audio: bool = False  # each `end` carries the samples of its clip
+    recent_audio: bool = False  # the last minute is kept, for `SourceStages.recent_audio`
 
 
-class Stretch:
+class UnbrokenAudio:
     """Unbroken audio of one format, on its way from blocks to strides at the model's rate."""
 
     def __init__(self, start: float, rate: float, channels: int, description: Description) -> None:
@@ -48,6 +52,8 @@ class Stretch:
         self.framer = Framer(description.stride_samples, front_end.overlap_samples)
         strides = math.ceil(description.ring_frames / description.stride_frames)
         self.ring = Ring(strides * description.stride_frames, front_end.mels)
+        self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
+        self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
 
     @property
     def taken_to(self) -> float:
@@ -63,6 +69,13 @@ class Stretch:
         block = self._gaps.push(block, missing)
         self._samples += len(block)
         self.framer.push(self._conditioner.push(block))
+
+    def remember(self, samples: Floats) -> None:
+        """Keeps one step's samples in `recent`, and lets go of those that are too old."""
+        self.recent.append(samples.copy())
+        self._recent_samples += len(samples)
+        while self._recent_samples - len(self.recent[0]) >= self._most_recent_samples:
+            self._recent_samples -= len(self.recent.popleft())
 
     def drain(self) -> None:
         """Ends it with silence, so that its last moments are decided on."""
@@ -87,11 +100,12 @@ class SourceStages:
         extras: Extras,
     ) -> None:
         self.name, self.source, self.description = name, source, description
-        self._extras, self._stirring = extras, _stirring(description, rules)
+        self._extras, self._fastest_start_seconds = extras, _fastest_start(description, rules)
         self._vote = RunningVote(description, settings.vote)
         self.detector = Detector(description, rules)
-        self._cutter = ClipCutter(settings.clips, description, rules) if extras.clips else None
-        self.stretch: Stretch | None = None
+        cuts_clips = extras.clips or extras.event_audio
+        self._cutter = ClipCutter(settings.clips, description, rules) if cuts_clips else None
+        self.stretch: UnbrokenAudio | None = None
         self.origin: datetime | None = None  # the wall time of second 0, where that is known
         self.whole_steps = False  # a recording waits until it has audio for a step of full length
         self.seconds = 0.0  # taken in so far, with the gaps
@@ -102,30 +116,25 @@ class SourceStages:
         self._heard: dict[str, float] = {}  # for each of them, when its sound was last heard
         self.votes: Floats = np.zeros(len(description.labels), np.float32)  # the latest ones
         self.level_db = SILENT_DB
+        self.embedding: Floats | None = None  # of the latest decision
 
     @property
-    def at_rest(self) -> bool:
-        """Whether it has been heard, and no event is on or about to start."""
-        return (
-            bool(self.stretch and self.stretch.decisions)
-            and self.detector.idle
-            and not (self.votes >= self._stirring).any()
-        )
+    def seconds_to_next_start(self) -> float:
+        """The least audio that could start an event. It is 0 while one is being confirmed."""
+        return self._fastest_start_seconds if self.detector.idle else 0.0
 
-    @property
-    def uneventful_seconds(self) -> float:
-        """Any less audio than this, added to what it has, can neither start nor end an event."""
-        if not (stretch := self.stretch):
-            return 0.0
-        front_end = self.description.front_end
-        # A resampler must be given at least one sample beyond those that it hands on.
-        beyond = 0 if stretch.format[0] == front_end.rate else 1 / front_end.rate
-        return self.detector.earliest_change(stretch.decided_to) + beyond - stretch.taken_to
+    def recent_audio(self) -> RecentAudio | None:
+        """None if there is none, or `Extras.recent_audio` did not ask for it."""
+        if not (stretch := self.stretch) or not stretch.recent:
+            return None
+        samples, rate = np.concatenate(stretch.recent), self.description.front_end.rate
+        samples = samples[-round(RECENT_AUDIO_SECONDS * rate) :]
+        return RecentAudio(self.name, samples, rate, stretch.decided_to - len(samples) / rate)
 
     def push(self, block: Floats, rate: float, missing: int) -> None:
         """Takes [samples, channels] in the stretch's format, after a short gap of `missing`."""
         if self.stretch is None:
-            self.stretch = Stretch(self.seconds, rate, block.shape[1], self.description)
+            self.stretch = UnbrokenAudio(self.seconds, rate, block.shape[1], self.description)
         self.stretch.push(block, missing)
         self.seconds = self.stretch.taken_to
         first, last = block[0].tolist(), block[-1].tolist()
@@ -143,6 +152,8 @@ class SourceStages:
         start = stretch.decided_to
         stretch.ring.write(mel)
         stretch.decisions += len(scores)
+        if self._extras.recent_audio and not self.whole_steps:
+            stretch.remember(samples)
         votes = self._vote.push(scores)
         self.votes, self.level_db = votes[-1], levels_db[-1]
         changes = self.detector.push(start, votes, levels_db)
@@ -161,7 +172,9 @@ class SourceStages:
             if self._extras.frames:
                 messages.append(Frames(self.name, mel[: real // front_end.hop_samples]))
             if self._cutter:
-                messages = self._cutter.push(start, samples[:real], scores, messages)
+                messages = self._with_audio(
+                    self._cutter.push(start, samples[:real], scores, messages)
+                )
         return messages
 
     def close(self) -> list[Message]:
@@ -170,10 +183,10 @@ class SourceStages:
         changes = self.detector.close(self.stretch.decided_to)
         messages: list[Message] = [self._event(change) for change in changes]
         if self._cutter:
-            messages = self._cutter.attach(messages) + self._cutter.close()
+            messages = self._with_audio(self._cutter.attach(messages) + self._cutter.close())
         self._vote.forget()
         self.votes, self.level_db = np.zeros_like(self.votes), SILENT_DB
-        self.stretch = None
+        self.stretch = self.embedding = None
         return messages
 
     def configure(
@@ -196,12 +209,13 @@ class SourceStages:
         else:
             self.detector = Detector(description, rules)
             self.votes = np.zeros(len(description.labels), np.float32)
-        self.description, self._stirring = description, _stirring(description, rules)
+        self.description = description
+        self._fastest_start_seconds = _fastest_start(description, rules)
         self._vote.configure(description, settings.vote)
         messages: list[Message] = [self._event(change) for change in changes]
         if self._cutter:
             self._cutter.configure(settings.clips, description, rules)
-            return self._cutter.attach(messages)
+            return self._with_audio(self._cutter.attach(messages))
         return messages
 
     def summary(self) -> Summary:
@@ -211,6 +225,22 @@ class SourceStages:
         label = max(sounds, key=sounds.__getitem__) if self.moved_at else None
         seconds = round(self.seconds, 3)
         return Summary(self.name, seconds, self.dropped, label, self._by_label(overall))
+
+    def _with_audio(self, messages: list[Message]) -> list[Message]:
+        """Puts each clip's samples into its `end`, if `Extras.event_audio` asks for that."""
+        if not self._extras.event_audio:
+            return messages
+        result: list[Message] = []
+        for message in messages:
+            if not isinstance(message, Clip):
+                result.append(message)
+                continue
+            end = replace(message.end, audio=message.samples, audio_rate=message.rate)
+            if self._extras.clips:
+                result.append(replace(message, end=end))
+            elif not message.again:
+                result.append(end)
+        return result
 
     def _with_scores(self, changes: list[Change], start: float, votes: Floats) -> list[Message]:
         """A line for each decision, followed by the events that it decided."""
@@ -263,8 +293,8 @@ class SourceStages:
         return replace(event, time=time, id=start.id, began=start.began, duration=duration)
 
 
-def _stirring(description: Description, rules: dict[str, Rule]) -> Floats:
-    """[labels]: the vote from which each is no longer at rest. Unwatched ones never reach it."""
-    watched = {label: rule.threshold for label, rule in rules.items() if rule.watched}
-    thresholds = [watched.get(label, math.inf) for label in description.labels]
-    return np.array(thresholds, np.float32) * np.float32(STIRRING_SHARE)
+def _fastest_start(description: Description, rules: dict[str, Rule]) -> float:
+    """The seconds of audio that the surest sound takes to start an event."""
+    confirm = min((rule.confirm_seconds for rule in rules.values() if rule.watched), default=0)
+    stride = description.stride_seconds
+    return (math.floor(confirm / stride + 1e-6) + 1) * stride

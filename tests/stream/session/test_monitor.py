@@ -1,86 +1,147 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soxr
 
 from mclnn.stream.messages import Event, Status
-from mclnn.stream.session import monitor as module
+from mclnn.stream.session import loop, monitor
+from mclnn.stream.session.recordings import Hearing
 from mclnn.stream.settings import Settings
+from mclnn.stream.sources import reader
 from mclnn.stream.sources.base import Block, Source
-from mclnn.stream.sources.reader import Arrivals
-from mclnn.stream.stages.pipeline import Pipeline
 from tests.rigs import sounds
-from tests.rigs.commands import until
 
 BLOCK = sounds.RATE // 10
 
 
-class Unread(Source):
-    def read(self):
-        yield from ()
+class Driven:
+    """A session with one live source, whose blocks and clock are the test's. No thread runs."""
+
+    def __init__(self, model, monkeypatch, duration=math.inf, **settings):
+        self.now, self.timed, self.steps = 0.0, [], 0
+        clock = SimpleNamespace(monotonic=lambda: self.now, time=lambda: self.now)
+        for module in (loop, monitor, reader):
+            monkeypatch.setattr(module, "time", clock)
+        monkeypatch.setattr(reader.Reader, "start", lambda _: None)
+        self._arrivals = SimpleNamespace(wake=self._wake, wait=lambda _: None)
+        hearing = Hearing(model, Settings(provider="cpu", **settings), duration)
+        self.session = loop.Session([Source("a")], hearing, self._arrivals)
+        self.session.turn()
+        self._reader, self._woken = self.session._live[0].reader, False
+
+    def _wake(self):
+        self._woken = True
+
+    def play(self, samples, rate=sounds.RATE, shown=False):
+        """A block comes every 0.1 s. The loop turns only when it is woken."""
+        for block in samples.reshape(-1, rate // 10, samples[0].size):
+            self.now += 0.1
+            self._reader._put_block(Block(block, rate))
+            if self._woken:
+                self._woken, self.steps = False, self.steps + 1
+                self._turn(0.1 if shown else math.inf)
+        return self
+
+    def wait(self, seconds):
+        for _ in range(round(seconds * 10)):
+            self.now += 0.1
+            self._turn(math.inf)
+        return self
+
+    def _turn(self, snapshot_seconds):
+        self.timed += [(round(self.now, 1), one) for one in self.session.turn(snapshot_seconds)]
+
+    def finish(self):
+        self.timed += [(round(self.now, 1), one) for one in self.session.finish()]
+        return self
+
+    def events(self, kind):
+        found = [(at, one) for at, one in self.timed if isinstance(one, Event) and one.type == kind]
+        return [at for at, _ in found], [(one.label, one.time, one.decided) for _, one in found]
+
+    def statuses(self):
+        return [(at, one) for at, one in self.timed if isinstance(one, Status)]
+
+    def states(self):
+        return [status.state for _, status in self.statuses()]
+
+    def last(self):
+        return self.timed[-1][1]
 
 
-def heard(model, samples, *, eager=False, duration=math.inf, rate=sounds.RATE, rules=None):
-    """One block arrives on each turn. Gives each message with its turn, and how many turns left
-    audio waiting. The test hands the blocks over itself, so that it decides on the turns.
-    """
-    pipeline, timed, waits = Pipeline(model, Settings(provider="cpu", rules=rules or {}), 1), [], 0
-    arrivals, queued = Arrivals(), []
-    monitor = module.Monitor(Unread("a"), pipeline, arrivals, duration)
-    until(monitor._reader.take)  # its thread is done
-    monitor._reader.take = lambda: [queued.pop(0) for _ in range(len(queued))]
-    blocks = samples.reshape(-1, rate // 10, samples[0].size)
-    for turn, block in enumerate(blocks, 1):
-        queued.append(Block(block, rate))
-        if not monitor._gatherer.can_wait(queued[-1]):
-            timed += [(turn, one) for one in monitor.collect(0, shown=False) + pipeline.step()]
-            monitor.settle(may_gather=not eager)
-        waits += monitor.stages.seconds < turn / 10 - 1e-6
-    return timed + [(None, one) for one in monitor.finish(stopped=False)], waits
+@pytest.fixture
+def driven(model, monkeypatch):
+    return lambda **options: Driven(model, monkeypatch, **options)
 
 
-def events_by_turn(timed):
-    return [(turn, m.type, m.label, m.time, m.decided) for turn, m in timed if isinstance(m, Event)]
-
-
-def test_a_quiet_source_gathers_its_blocks_and_no_event_changes_or_comes_later(model):
-    parts = [sounds.sound(label, 7.2, 3)[:176_000] for label in ("siren", "door_wood_knock")]
-    samples = np.concatenate([*parts, sounds.hiss(4)]) + 0.1
-    (eager, eager_waits), (gathered, waits) = (heard(model, samples, eager=e) for e in (1, 0))
-    assert events_by_turn(eager) == events_by_turn(gathered) != []
-    assert (eager_waits, gathered[-1][1].seconds) == (0, 26)
-    assert waits > 10
-
-
-@pytest.mark.parametrize("rate", [16_000, 44_100, 48_000])
-@pytest.mark.parametrize(
-    ("rules", "least_waits"),
-    [({}, 100), ({"confirm_seconds": 0.1, "hold_seconds": 0.25}, 40), ({"confirm_seconds": 0}, 0)],
-)
-def test_a_busy_source_gathers_too_and_no_event_comes_later(model, rate, rules, least_waits):
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_a_source_that_nobody_watches_takes_longer_steps_and_no_event_starts_later(driven, rate):
     samples = np.resize(soxr.resample(sounds.busy_room(), sounds.RATE, rate), 25 * rate)
-    (eager, _), (gathered, waits) = (
-        heard(model, samples, eager=eager, rate=rate, rules=rules) for eager in (True, False)
-    )
-    assert events_by_turn(eager) == events_by_turn(gathered)
-    assert len(events_by_turn(eager)) > 8
-    assert waits >= least_waits
+    watched = driven().play(samples, rate, shown=True).finish()
+    alone = driven().play(samples, rate).finish()
+    assert alone.events("start") == watched.events("start")
+    assert alone.events("end")[1] == watched.events("end")[1]
+    assert len(alone.events("start")[1]) >= 3
+    assert (watched.steps, alone.last().seconds) == (250, 25)
+    assert alone.steps < 200
+
+
+@pytest.mark.parametrize(("confirm_seconds", "steps"), [(0.2, 21), (0.1, 31), (0, 61)])
+def test_a_step_is_no_longer_than_the_surest_sound_takes_to_start(driven, confirm_seconds, steps):
+    rules = {"confirm_seconds": confirm_seconds, "threshold": 1.0}
+    assert driven(rules=rules).play(sounds.hiss(6.1)).steps == steps
 
 
 @pytest.mark.parametrize(
     ("value", "finding"),
     [(np.float32(0), "zeros"), (np.int16([-900, 32767]), "stuck"), (np.uint8(128), "zeros")],
 )
-def test_an_input_that_keeps_one_value_is_silent_until_it_moves(model, value, finding):
+def test_an_input_that_keeps_one_value_is_silent_until_it_moves(driven, value, finding):
     samples = np.tile(value, (50 * BLOCK, 1))
-    assert heard(model, samples)[0][-1][1].label is None
+    assert driven().play(samples).finish().last().label is None
     samples[-BLOCK // 2, 0] += 1
-    statuses = [one for _, one in heard(model, samples)[0] if isinstance(one, Status)]
-    assert [status.state for status in statuses] == ["listening", "silent", "listening"]
-    assert finding in statuses[1].detail
+    source = driven().play(samples)
+    assert source.states() == ["listening", "silent", "listening"]
+    assert finding in source.statuses()[1][1].detail
+
+
+@pytest.mark.parametrize(("sound", "gap"), [(0.2, 4.8), (0.2, 2.8), (1, 2), (5, 25)])
+def test_a_source_that_gives_only_scraps_of_audio_stays_lost_until_it_is_well(driven, sound, gap):
+    source = driven()
+    while source.now < 70:
+        source.play(sounds.hiss(sound)).wait(gap)
+    states = source.states()
+    assert states[-1] == "lost"
+    assert states.count("listening") <= 2
+    assert max(at for at, one in source.statuses() if one.state == "listening") <= 31
+    assert "scraps" in source.statuses()[-1][1].detail
+    assert source.play(sounds.hiss(45)).states()[-1] == "listening"
+
+
+def test_zeros_that_a_click_breaks_now_and_then_stay_silent(driven):
+    samples = np.zeros(40 * sounds.RATE, np.float32)
+    samples[:: 5 * sounds.RATE] = 0.1
+    assert driven().play(samples).states() == ["listening", "silent", "listening", "silent"]
+
+
+def test_a_source_that_is_well_between_its_outages_is_back_with_its_first_block(driven):
+    source = driven()
+    for _ in range(3):
+        assert source.play(sounds.hiss(0.1)).states()[-1] == "listening"
+        assert source.play(sounds.hiss(12)).wait(9).states()[-1] == "lost"
+    assert source.states() == ["listening", "lost"] * 3
+
+
+def test_a_source_that_sends_its_audio_in_bursts_is_not_lost(driven):
+    source = driven()
+    for _ in range(8):
+        source.now -= 3  # so the burst takes no time
+        source.play(sounds.hiss(3), shown=True).wait(3)
+    assert source.states() == ["listening"]
 
 
 @pytest.mark.parametrize(("duration", "seconds"), [(4.25, 4.25), (1e308, 5)])
-def test_a_duration_ends_the_source_at_that_sample(model, duration, seconds):
-    assert heard(model, sounds.hiss(5), duration=duration)[0][-1][1].seconds == seconds
+def test_a_duration_ends_the_source_at_that_sample(driven, duration, seconds):
+    assert driven(duration=duration).play(sounds.hiss(5)).finish().last().seconds == seconds
