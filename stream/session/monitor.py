@@ -96,7 +96,7 @@ class Monitor(Feed):
         mel = None
         if with_mel:
             mels = stages.description.front_end.mels
-            mel = stretch.ring.read() if stretch else np.zeros((0, mels), np.float32)
+            mel = stretch.ring.read()[:, :mels] if stretch else np.zeros((0, mels), np.float32)
         return SourceSnapshot(
             name=self.source.name,
             live=True,

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...export.modelfile import Description
 from ...model.audio.conditioning import as_float
-from ...model.audio.frontend import mel_frames
 from ..engines.models import AnyModel
 from ..messages import Message
 from ..settings import Settings, SourceSettings
@@ -176,23 +175,32 @@ class Pipeline:
         """The whole way: samples, mel frames, scores; then the ring, the vote, events and clips."""
         front_end, batch = self.model.description.front_end, [stages for stages, _ in group]
         samples = np.array([stretch.framer.take(strides) for _, stretch in group])
-        mel = mel_frames(samples, front_end)
+        frames = self.model.description.frames(samples)  # mel bands, then any other columns
         new = samples[:, front_end.overlap_samples :]
-        scores, embeddings = scorer.scores(batch, new if scorer.engine.takes_samples else mel)
+        scores, embeddings = scorer.scores(batch, new if scorer.engine.takes_samples else frames)
         # A decision's level is that of its loudest frame. Lists beat NumPy on so few values.
-        powers, frames = np.add.reduce(mel, axis=2).tolist(), mel.shape[1] // strides
+        powers = np.add.reduce(frames[..., : front_end.mels], axis=2).tolist()
+        each = frames.shape[1] // strides
         messages = []
         for index, stages in enumerate(batch):
             levels_db = [
-                10 * math.log10(max(1e-12, *powers[index][first : first + frames]))
-                for first in range(0, strides * frames, frames)
+                10 * math.log10(max(1e-12, *powers[index][first : first + each]))
+                for first in range(0, strides * each, each)
             ]
             stages.embedding = embeddings[index, -1]
-            messages += stages.decide(new[index], mel[index], scores[index], levels_db)
+            messages += stages.decide(new[index], frames[index], scores[index], levels_db)
         return messages
 
 
 def _hears_alike(one: Description, other: Description) -> bool:
     """Whether a source's ring, votes and events mean the same under both."""
-    shared = {"labels", "roles", "front_end", "stride_frames", "pooled_strides", "ring_frames"}
+    shared = {
+        "labels",
+        "roles",
+        "front_end",
+        "stride_frames",
+        "pooled_strides",
+        "ring_frames",
+        "takes_spectrum",
+    }
     return one.model_dump(include=shared) == other.model_dump(include=shared)

@@ -34,8 +34,8 @@ class Framer:
 class Ring:
     """The last q frames: all that a decision depends on, so enough to rebuild an engine's state."""
 
-    def __init__(self, frames: int, mels: int) -> None:
-        self._frames = np.zeros((frames, mels), np.float32)
+    def __init__(self, frames: int, columns: int) -> None:
+        self._frames = np.zeros((frames, columns), np.float32)
         self._written = 0
 
     def write(self, frames: Floats) -> None:

@@ -51,7 +51,7 @@ class UnbrokenAudio:
         self.lookahead_seconds = self._conditioner.lookahead_seconds
         self.framer = Framer(description.stride_samples, front_end.overlap_samples)
         strides = math.ceil(description.ring_frames / description.stride_frames)
-        self.ring = Ring(strides * description.stride_frames, front_end.mels)
+        self.ring = Ring(strides * description.stride_frames, description.frame_size)
         self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
         self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
 
@@ -121,7 +121,7 @@ class SourceStages:
     @property
     def seconds_to_next_start(self) -> float:
         """The least audio that could start an event. It is 0 while one is being confirmed."""
-        return self._fastest_start_seconds if self.detector.idle else 0.0
+        return 0.0 if self.detector._pending else self._fastest_start_seconds
 
     def recent_audio(self) -> RecentAudio | None:
         """None if there is none, or `Extras.recent_audio` did not ask for it."""
@@ -144,13 +144,13 @@ class SourceStages:
         self.last_sample = last
 
     def decide(
-        self, samples: Floats, mel: Floats, scores: Floats, levels_db: list[float]
+        self, samples: Floats, frames: Floats, scores: Floats, levels_db: list[float]
     ) -> list[Message]:
-        """Takes one step: its samples, mel [frames, mels] and scores [decisions, labels]."""
+        """Takes one step: its samples, its frames, and scores [decisions, labels]."""
         stretch = self.stretch
         assert stretch
         start = stretch.decided_to
-        stretch.ring.write(mel)
+        stretch.ring.write(frames)
         stretch.decisions += len(scores)
         if self._extras.recent_audio and not self.whole_steps:
             stretch.remember(samples)
@@ -170,7 +170,8 @@ class SourceStages:
             # The silence that drains a stretch is no part of the audio.
             real = max(0, round((self.seconds - start) * front_end.rate))
             if self._extras.frames:
-                messages.append(Frames(self.name, mel[: real // front_end.hop_samples]))
+                mel = frames[: real // front_end.hop_samples, : front_end.mels]
+                messages.append(Frames(self.name, mel))
             if self._cutter:
                 messages = self._with_audio(
                     self._cutter.push(start, samples[:real], scores, messages)
