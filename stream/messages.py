@@ -40,6 +40,7 @@ class Event:
     level_db: float = -120.0  # the loudest so far, in dBFS
     duration: float | None = None  # on `end` only: seconds from the onset
     no_clip: NoClip | None = None  # on `end` only; None as well when clips are off
+    interrupted: bool = False  # on `end` only: listening stopped first, so the sound may go on
     # On `end` only, if the Python API was asked for it: mono samples, as the model heard them.
     audio: Floats | None = field(default=None, repr=False, compare=False)
     audio_rate: int | None = field(default=None, repr=False, compare=False)  # in Hz
@@ -134,6 +135,7 @@ class Ongoing:
     label: str
     id: str
     duration: float  # seconds from the onset to when it was last heard
+    level_db: float = -120.0  # the loudest so far, in dBFS
 
 
 @dataclass(frozen=True)
@@ -191,14 +193,12 @@ class Clip:
 Line = Event | Scores | Status | Pause | Acknowledged | Summary
 Message = Line | Opened | Ongoing | Failed | Frames | Decisions | MinuteLevels | Clip
 
-_OMITTED_WHEN_NONE = ("clip", "duration", "no_clip")
-
 
 def to_json(line: Line) -> str:
     fields = {"type": line.type, **vars(line)}
-    for name in ("audio", "audio_rate"):
-        fields.pop(name, None)
-    for name in _OMITTED_WHEN_NONE:
-        if fields.get(name, "") is None:
+    if isinstance(line, Event):
+        absent = [name for name in ("clip", "duration", "no_clip") if fields[name] is None]
+        absent += [] if line.interrupted else ["interrupted"]
+        for name in (*absent, "audio", "audio_rate"):
             del fields[name]
     return json.dumps(fields, default=lambda clock: clock.isoformat(timespec="milliseconds"))

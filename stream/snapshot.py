@@ -19,6 +19,7 @@ class SourceSetup:
     live: bool  # False for a recording, which is heard as fast as the machine can
     watched: tuple[str, ...]  # the labels that it reports
     calibration_db: float | None = None  # added to its dBFS to give dB SPL, if that is known
+    named: bool = False  # the user gave its name
 
 
 @dataclass(frozen=True)

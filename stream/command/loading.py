@@ -128,16 +128,20 @@ class Loader:
                 known[key] = tuple(label for label, rule in rules.items() if rule.watched)
             return known[key]
 
+        def source_setup(source: Source) -> SourceSetup:
+            table = source.settings
+            named = table.name is not None and not source.folder
+            return SourceSetup(
+                source.name, source.live, watched(table), table.calibration_db, named
+            )
+
         for source in settings.sources:
             watched(source)
         _check_paused_sources(loaded)
         return Setup(
             settings,
             description,
-            tuple(
-                SourceSetup(one.name, one.live, watched(one.settings), one.settings.calibration_db)
-                for one in loaded.sources
-            ),
+            tuple(map(source_setup, loaded.sources)),
             model_name=loaded.model.name,
             model_path=loaded.model_file,
             provider=provider,

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ...model.common.errors import UsageError
 from ...model.common.schema import merged, parse, read_toml
-from .alerts import Alert
+from .alerts import Alert, LabelSettings
 from .clips import Clips
 from .history import History
 from .outputs import Metrics, Mqtt, Webhook
@@ -52,7 +52,7 @@ class Settings(Table):
     time_zone: str = ""  # of all hours, and of recordings whose start names none; empty is local
     vote: Vote = Vote()
     rules: Rules = Rules()
-    labels: dict[str, LabelRule] = {}
+    labels: dict[str, LabelSettings] = {}
     sources: list[SourceSettings] = []
     alerts: list[Alert] = []
     pauses: list[PauseSchedule] = []

@@ -213,7 +213,7 @@ class SourceStages:
         self.description = description
         self._fastest_start_seconds = _fastest_start(description, rules)
         self._vote.configure(description, settings.vote)
-        messages: list[Message] = [self._event(change) for change in changes]
+        messages: list[Message] = [self._event(change, forced=True) for change in changes]
         if self._cutter:
             self._cutter.configure(settings.clips, description, rules)
             return self._with_audio(self._cutter.attach(messages))
@@ -263,13 +263,14 @@ class SourceStages:
         assert self.stretch
         messages: list[Message] = []
         for label, start in self.on.items():
-            heard = self.stretch.clamped(self.detector.on[label].heard)
-            if heard > self._heard[label]:
+            sound = self.detector.on[label]
+            if (heard := self.stretch.clamped(sound.heard)) > self._heard[label]:
                 self._heard[label] = heard
-                messages.append(Ongoing(self.name, label, start.id, round(heard - start.time, 3)))
+                lasted, level_db = round(heard - start.time, 3), round(sound.peak_db, 1)
+                messages.append(Ongoing(self.name, label, start.id, lasted, level_db))
         return messages
 
-    def _event(self, change: Change) -> Event:
+    def _event(self, change: Change, *, forced: bool = False) -> Event:
         stretch, label = self.stretch, change.label
         assert stretch
         time = stretch.clamped(change.time)
@@ -291,6 +292,7 @@ class SourceStages:
         start = self.on.pop(label)
         time = max(time, start.time)
         duration = round(time - start.time, 3)
+        event = replace(event, interrupted=forced or stretch.end < math.inf)
         return replace(event, time=time, id=start.id, began=start.began, duration=duration)
 
 

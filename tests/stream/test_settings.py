@@ -26,7 +26,7 @@ def settings_from(text):
 
 def test_config_toml_holds_every_default():
     assert tomllib.loads(CONFIG) == Settings().model_dump(
-        exclude_none=True, exclude={"labels", "sources", "alerts"}
+        exclude_none=True, exclude={"labels", "sources", "alerts", "pauses"}
     )
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from mclnn.stream import MclnnError, UsageError
@@ -16,6 +17,7 @@ from mclnn.stream.messages import Acknowledged, Event, Pause, Status
 from mclnn.stream.outputs.output import Output
 from tests.rigs import sounds
 from tests.rigs.commands import until
+from tests.rigs.servers import SoundServer
 
 CONFIG = Path("my.toml")
 SIREN = sounds.sound("siren", after=0)
@@ -77,6 +79,7 @@ def test_a_privacy_pause_ends_events_forgets_audio_and_hears_nothing_until_it_is
         assert answer == "Stopped listening to hall until resumed."
         assert [type(one) for one in output.messages[-3:]] == [Event, Pause, Status]
         assert (output.messages[-3].type, output.messages[-1].state) == ("end", "paused")
+        assert output.messages[-3].interrupted
         with pytest.raises(MclnnError, match="no audio of hall"):
             controls.recent_audio("hall").result(60)
         play("hall", np.concatenate([SIREN, sounds.hiss(15)]))  # more than pipe and queue hold
@@ -160,3 +163,27 @@ def test_a_wrong_command_is_refused_with_its_cause_and_so_is_any_after_the_end()
     assert not output.told(Pause)
     with pytest.raises(MclnnError, match="has stopped"):
         controls.reload().result(0)
+
+
+def test_a_privacy_pause_closes_a_real_microphone_and_a_restart_does_not_open_it(monkeypatch):
+    def holders():
+        """The processes that hold PortAudio."""
+        children = set(psutil.Process().children()) - others
+        return [one for one in children if one.status() != psutil.STATUS_ZOMBIE]
+
+    with SoundServer() as server:
+        server.start("porch")
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, str(value))
+        others = set(psutil.Process().children())
+        with listening(device=["porch"], name="hall") as (controls, output):
+            until(lambda: output.told(Status, state="listening"))
+            assert holders()
+            controls.pause("privacy").result(60)
+            until(lambda: not holders())
+        with listening(device=["porch"], name="hall") as (controls, output):
+            until(lambda: output.source("hall"))
+            assert (output.source("hall").state, holders()) == ("paused", [])
+            controls.resume().result(60)
+            until(lambda: output.told(Status, state="listening"))
+    assert output.told(Status)[0].state == "paused"

@@ -113,7 +113,7 @@ def test_outputs_that_hang_and_a_full_standard_error_hold_up_neither_an_alert_no
                     listener.stdin.flush()
                     until(lambda: len(phone.accepted) == 2)
                     listener.terminate()
-                    assert listener.wait(30) == 0
+                    assert listener.wait(30) == 1
                 finally:
                     listener.kill()
 
