@@ -64,6 +64,22 @@ class Builder:
         self.slice(joined, axis, -count, name=NEXT + state)
         return joined
 
+    def ramp(self, value: str, ends: tuple[float, float]) -> str:
+        """0 at the first end, 1 at the second, and a straight line between them."""
+        slope = 1 / (ends[1] - ends[0])
+        return self.op("HardSigmoid", value, alpha=slope, beta=-ends[0] * slope)
+
+    def recent_highest(self, image: str, state: str, rows: int, width: int, stride: int = 1) -> str:
+        """At every `stride`th row of [sources, 1, rows, width], the highest of the last `rows`."""
+        recent = self.after_past(image, self.prefix + state, [1, rows - stride, width], 2)
+        return self.op("MaxPool", recent, kernel_shape=[rows, 1], strides=[stride, 1])
+
+    def declare_states(self) -> None:
+        """Makes each state an input of the graph, and its next value an output."""
+        for state, shape in self.states.items():
+            self.graph.input.append(float_value(state, ["sources", *shape]))
+            self.graph.output.append(float_value(NEXT + state, ["sources", *shape]))
+
 
 def empty_model() -> onnx.ModelProto:
     return helper.make_model(
