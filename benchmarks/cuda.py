@@ -45,6 +45,23 @@ batch_size = {batch_size}
 """
 
 
+def taught_model(folder: Path) -> str:
+    """The file of the default model, with a sound taught to it."""
+    paths = [sounds.save(folder / f"{n}.wav", sounds.doorbell(n)) for n in range(3)]
+    run_in(folder, "stream.teach.cli", "two_notes", *map(str, paths), "-o", "taught.onnx")
+    return str(folder / "taught.onnx")
+
+
+def run_in(folder: Path, module: str, *arguments: str, seconds: float = 120) -> None:
+    """One of our commands, in a process of its own: torch brings its own CUDA libraries."""
+    code = f"from mclnn.{module} import main; raise SystemExit(main({json.dumps(arguments)}))"
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, timeout=seconds
+    )
+    if result.returncode:
+        raise MclnnError(result.stderr.strip().rpartition("\n")[2])
+
+
 class Checks:
     """Each method gives one row's finding, or raises if the check fails."""
 
@@ -124,22 +141,10 @@ class Checks:
         return partial(engine.step, rows, mel), sources * strides * description.stride_seconds
 
     def _taught(self) -> Model:
-        paths = [sounds.save(self._folder / f"{n}.wav", sounds.doorbell(n)) for n in range(3)]
-        self._run("stream.teach.cli", "two_notes", *map(str, paths), "-o", "taught.onnx")
-        return load_model(str(self._folder / "taught.onnx"))
+        return load_model(taught_model(self._folder))
 
     def _run(self, module: str, *arguments: str) -> None:
-        """One of our commands, in a process of its own: torch brings its own CUDA libraries."""
-        code = f"from mclnn.{module} import main; raise SystemExit(main({json.dumps(arguments)}))"
-        result = subprocess.run(
-            [sys.executable, "-c", code],
-            cwd=self._folder,
-            capture_output=True,
-            text=True,
-            timeout=self.seconds_left(),
-        )
-        if result.returncode:
-            raise MclnnError(result.stderr.strip().rpartition("\n")[2])
+        run_in(self._folder, module, *arguments, seconds=self.seconds_left())
 
 
 def run_checks(device: str, quick: bool) -> int:

@@ -2,7 +2,8 @@
 
 It needs none of CUDA's libraries, which take gigabytes to download and seconds to load. So
 `python -m mclnn.export.gpu` can be run before they are installed: it exits with 0 if they would be
-of use, and otherwise prints the cause and exits with 1.
+of use, and otherwise prints the cause and exits with 1. With `--card-only`, it answers for a GPU
+build of ONNX Runtime that is not installed yet.
 """
 
 import ctypes
@@ -26,7 +27,7 @@ class NoGpuError(MclnnError):
     """This machine has no NVIDIA GPU, so running on the CPU is nothing to warn about."""
 
 
-class Needs(NamedTuple):
+class CudaRequirements(NamedTuple):
     """What one major version of CUDA asks of a machine."""
 
     driver: int  # the first release of the driver that runs it
@@ -34,7 +35,10 @@ class Needs(NamedTuple):
     family: str  # the oldest cards that have that capability
 
 
-NEEDS = {12: Needs(525, (5, 0), "Maxwell"), 13: Needs(580, (7, 5), "Turing (GTX 16, RTX 20, T4)")}
+NEEDS = {
+    12: CudaRequirements(525, (5, 0), "Maxwell"),
+    13: CudaRequirements(580, (7, 5), "Turing (GTX 16, RTX 20, T4)"),
+}
 
 
 class Gpu(NamedTuple):
@@ -50,10 +54,14 @@ def usable_gpu() -> Gpu:
     gpu = _ask_driver()
     if CUDA not in ort.get_available_providers():
         raise MclnnError(
-            "this build of ONNX Runtime has no CUDA; uninstall onnxruntime and install "
-            "onnxruntime-gpu (Linux x86-64 or Windows x64)"
+            "this build of ONNX Runtime has no CUDA; uninstall onnxruntime, and then install "
+            "onnxruntime-gpu[cuda,cudnn] (Linux or Windows x64)"
         )
-    wanted = int((getattr(ort, "cuda_version", "") or "0").split(".")[0])
+    return _suited(gpu, int((getattr(ort, "cuda_version", "") or "0").split(".")[0]))
+
+
+def _suited(gpu: Gpu, wanted: int) -> Gpu:
+    """`gpu`, if it and its driver run the `wanted` major version of CUDA."""
     needs = NEEDS.get(wanted)
     # The card comes first, because a newer driver would not help one that is too old.
     if needs and gpu.capability < needs.capability:
@@ -119,5 +127,10 @@ def _no_driver() -> MclnnError:
     return NoGpuError("there is no NVIDIA driver; install one if there is a GPU")
 
 
+def _print_card() -> None:
+    gpu = _suited(_ask_driver(), max(NEEDS)) if "--card-only" in sys.argv else usable_gpu()
+    print(gpu.name)
+
+
 if __name__ == "__main__":
-    raise SystemExit(run_command("mclnn", lambda: print(usable_gpu().name)))
+    raise SystemExit(run_command("mclnn", _print_card))

@@ -31,6 +31,11 @@ class Device:
     twins: tuple[str, ...] = ()  # the names of the other devices of the same make
     rank: int = 0  # among the devices of exactly this name
 
+    @property
+    def make(self) -> str:
+        """Its name without ALSA's card number, which may change when it is plugged in again."""
+        return re.sub(r"\s*\(hw:\d+,\d+\)$", "", self.name)
+
 
 class Capture:
     """A running capture.py, which holds PortAudio for us."""
@@ -119,6 +124,7 @@ def choose_device(devices: list[Device], wanted: int | str | None) -> Device:
     else:
         matches = [device for device in devices if text in device.name.casefold()]
         exact = [device for device in matches if device.name.casefold() == text]
+        exact = exact or [one for one in matches if one.make.casefold() == text and not one.twins]
         matches = sorted(exact or matches, key=lambda device: device.host_api)
         matches = [device for device in matches if device.host_api == matches[0].host_api]
         matches = matches[:1] if exact else matches
@@ -131,7 +137,7 @@ def choose_device(devices: list[Device], wanted: int | str | None) -> Device:
 
 def find_again(known: Device, devices: list[Device], in_use: Collection[str]) -> Device:
     """The device that `known` was, and never its twin. Other sources hold the names `in_use`."""
-    alike = [device for device in devices if _make(device) == _make(known)]
+    alike = [device for device in devices if _are_alike(device, known)]
     same = [device for device in alike if device.name == known.name]
     if known.name in known.twins:
         # Twins of one name can be told apart only by their order, and only while all are there.
@@ -146,16 +152,15 @@ def find_again(known: Device, devices: list[Device], in_use: Collection[str]) ->
     return found[0] if len(same) > 1 else replace(found[0], twins=tuple(sorted(twins)))
 
 
-def _make(device: Device) -> tuple[str, int]:
-    """Its name without ALSA's card number, which may change when it is plugged in again."""
-    return re.sub(r"\s*\(hw:\d+,\d+\)$", "", device.name), device.host_api
+def _are_alike(one: Device, other: Device) -> bool:
+    return (one.make, one.host_api) == (other.make, other.host_api)
 
 
 def with_twins(devices: list[Device]) -> list[Device]:
     """The devices, each knowing which others are of its make."""
     described = []
     for device in devices:
-        twins = [one for one in devices if one is not device and _make(one) == _make(device)]
+        twins = [one for one in devices if one is not device and _are_alike(one, device)]
         rank = sum(one.name == device.name and one.index < device.index for one in twins)
         described.append(replace(device, twins=tuple(one.name for one in twins), rank=rank))
     return described

@@ -31,6 +31,14 @@ class Microphone(Source):
         self.device = device
         self._capture: Capture | None = None
 
+    @property
+    def lasting_device(self) -> int | str | None:
+        """The setting that finds it again. A number may mean another device after a reboot."""
+        device = self.device
+        if isinstance(device, str) or device.twins or self.settings.device == "":
+            return self.settings.device
+        return device.make
+
     def read(self) -> Iterator[Block]:
         self.running.add(self)
         with Capture() as self._capture:
