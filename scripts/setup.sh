@@ -35,7 +35,12 @@ make_environment() {
         install_system "$("$python" -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')" ||
         exit 1
     say "Making a Python environment in $venv"
-    "$python" -m venv --clear "$venv" >&2 # what is there is broken, or is of another Python
+    if suits "$venv/bin/python"; then # it lacks only pip, as after an upgrade of the system's Python
+        rm -f "$venv"/installed-*
+        "$python" -m venv "$venv" >&2
+    else
+        "$python" -m venv --clear "$venv" >&2
+    fi
 }
 
 pip_in_venv() { (cd "$root" && "$venv/bin/python" -m pip --quiet --disable-pip-version-check "$@") >&2; }

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from ...model.audio.wav import metadata_chunks
 from ...model.common.errors import UsageError
-from ..settings.time_zone import zone_named as zone_named
 
 # A recorder whose clock was never set says 1904, 1970 or 1980.
 YEARS = range(1990, 2200)

@@ -62,7 +62,7 @@ def test_every_node_of_each_kind_of_model_is_placed_on_cuda_and_captured(environ
     *ours, bent = map(json.loads, output.splitlines())
     # A short and a long step are captured for each side, tried once, and then replayed once each.
     assert ours == [{"captures": 4, "launches": 6, "refused_calls": 0}] * 3
-    assert "assigned to the default CPU" in bent
+    assert "nodes have not been partitioned to the CUDA" in bent
 
 
 def test_a_gpu_that_gives_wrong_scores_is_not_used(environment):
