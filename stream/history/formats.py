@@ -5,12 +5,15 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
+from pathlib import Path
 
-from .reader import Filter, History
+from ...model.common.text import printable
+from .filters import Filter
+from .reader import History
 from .records import Gap, StoredEvent
 
 EVENT_COLUMNS = ("local_time", *StoredEvent._fields)
-GAP_COLUMNS = ("local_time", *Gap._fields, "duration")
+GAP_COLUMNS = ("local_time", *Gap._fields[:5], "duration", "whole_began", "whole_ended")
 BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not take the file for UTF-8
 FORMULA_SIGNS = ("=", "+", "-", "@")
 
@@ -18,7 +21,7 @@ FORMULA_SIGNS = ("=", "+", "-", "@")
 def json_lines(
     history: History, wanted: Filter, zone: tzinfo | None = None, *, gaps: bool = False
 ) -> Iterator[str]:
-    for record in history.gaps(wanted) if gaps else history.events(wanted):
+    for record in _records(history, wanted, gaps):
         yield json.dumps(record.as_json(zone)) + "\n"
 
 
@@ -26,20 +29,28 @@ def csv_lines(
     history: History, wanted: Filter, zone: tzinfo | None = None, *, gaps: bool = False
 ) -> Iterator[str]:
     """Encode them as UTF-8, and leave their line ends as they are."""
-    records: Iterable[Gap | StoredEvent] = history.gaps(wanted) if gaps else history.events(wanted)
     yield BYTE_ORDER_MARK + ",".join(GAP_COLUMNS if gaps else EVENT_COLUMNS) + "\r\n"
     line = io.StringIO()
     writer = csv.writer(line, quoting=csv.QUOTE_NONNUMERIC)
-    for record in records:
+    for record in _records(history, wanted, gaps):
         writer.writerow(map(_as_text, record.as_json(zone).values()))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
 
 
+def _records(history: History, wanted: Filter, gaps: bool) -> Iterable[Gap | StoredEvent]:
+    if gaps:
+        return history.gaps(wanted)
+    if history.hide_paths:
+        events = history.events(wanted)
+        return (one._replace(clip=one.clip and Path(one.clip).name) for one in events)
+    return history.events(wanted)
+
+
 def _as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    """A terminal obeys no code in it, and an apostrophe keeps a spreadsheet from running it."""
     if not isinstance(cell, str):
         return cell
-    text = cell.encode(errors="backslashreplace").decode()
+    text = printable(cell)
     return f"'{text}" if text.lstrip().startswith(FORMULA_SIGNS) else text

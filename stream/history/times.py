@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...model.common.errors import UsageError
 
 SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000  # in milliseconds
+DAY_MINUTES = DAY // MINUTE
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 YEARS = range(1900, 9000)
 
@@ -83,6 +84,12 @@ def iso_time(moment: datetime, zone: tzinfo | None) -> str:
     return moment.astimezone(zone).isoformat(timespec="milliseconds")
 
 
+def within_hours(minute_of_day: int, hours: tuple[int, int]) -> bool:
+    """`hours` are a first and a last minute of the day. They may pass midnight."""
+    first, last = hours
+    return (minute_of_day - first) % DAY_MINUTES < ((last - first) % DAY_MINUTES or DAY_MINUTES)
+
+
 def length(seconds: float) -> str:
     """A length of time in its two largest units."""
     if round(seconds, 1) < 60:
@@ -92,7 +99,7 @@ def length(seconds: float) -> str:
     return "{:,} h {:02} min".format(*divmod(round(seconds / 60), 60))
 
 
-class Stretch(NamedTuple):
+class DayPart(NamedTuple):
     """A local day, or the part of one before or after the clocks change. In milliseconds."""
 
     day: date
@@ -101,7 +108,7 @@ class Stretch(NamedTuple):
     midnight: int  # when the day would have begun, had the clocks been set as they are in this part
 
 
-def stretches(began: int, ended: int, zone: tzinfo | None) -> Iterator[Stretch]:
+def day_parts(began: int, ended: int, zone: tzinfo | None) -> Iterator[DayPart]:
     """Cuts the time from `began` to `ended` at each local midnight and change of the clocks."""
 
     def offset(moment: int) -> int:
@@ -115,5 +122,5 @@ def stretches(began: int, ended: int, zone: tzinfo | None) -> Iterator[Stretch]:
         if offset(end - 1) != ahead:
             minutes = range(began - began % MINUTE + MINUTE, end, MINUTE)
             end = next((minute for minute in minutes if offset(minute) != ahead), end)
-        yield Stretch(to_datetime(began + ahead).date(), began, end, midnight)
+        yield DayPart(to_datetime(began + ahead).date(), began, end, midnight)
         began = end

@@ -1,20 +1,34 @@
-"""Changes to the history. One writer stands for one run of a listener."""
+"""A listener's changes to the history. One writer stands for one run."""
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..messages import Event, now
-from .database import open_to_write
-from .records import Period
+from ..fingerprint import Fingerprint
+from ..messages import Event, MinuteLevels, now
+from .clip_files import mark_kept
+from .database import DamagedHistory, open_to_write, set_aside
+from .records import Period, storable_path, storable_text
 from .times import to_milliseconds
 
-DELETE_AT_ONCE = 5_000  # events; so that other listeners never wait long for the lock
+DELETE_AT_ONCE = 5_000  # rows; so that other listeners never wait long for the lock
+
+# What a user has kept or corrected is never replaced by hearing its recording again.
+_IS_EDITED = "(kept OR heard_as IS NOT NULL)"
+_OF_LABEL = "FROM events WHERE recording = ?1 AND coalesce(heard_as, label) = ?2"
+# The stored events of a recording and a label that overlap the time from ?3 to ?4. A label's events
+# follow one another, so none that begins before the last one up to ?3 can.
+_OVERLAPPING = (
+    f"SELECT rowid, {_IS_EDITED} {_OF_LABEL}"
+    f" AND time BETWEEN coalesce((SELECT max(time) {_OF_LABEL} AND time < ?3), ?3) AND ?4"
+    " AND (time = ?3 OR time + 0.001 < ?4 AND time + duration - 0.001 > ?3)"
+    " ORDER BY 2 DESC, 1"
+)
 
 
-class Writer:
+class HistoryWriter:
     """Call the methods that store or delete within `transaction`. Each can safely be repeated."""
 
     def __init__(self, path: Path, wait_seconds: float = 2.0) -> None:
@@ -22,6 +36,7 @@ class Writer:
         self._path, self._wait_seconds = path.absolute(), wait_seconds
         self._run = int.from_bytes(os.urandom(6))
         self._connection: sqlite3.Connection | None = None
+        self._file: int | None = None  # the number of the file that was last opened
         self._named: set[tuple[str, str]] = set()  # the names that this transaction has stored
 
     @contextmanager
@@ -30,10 +45,7 @@ class Writer:
 
         With `last` it notes that the run is over instead.
         """
-        if not self._path.exists():  # it was deleted, so nobody could read what we would write
-            self.close()
-        self._connection = self._connection or open_to_write(self._path, self._wait_seconds)
-        with self._connection:
+        with self._connect():
             self._execute("BEGIN IMMEDIATE")
             self._named.clear()
             yield
@@ -45,105 +57,175 @@ class Writer:
             self._connection.close()
             self._connection = None
 
-    def store_event(self, event: Event, recording: str | None = None) -> None:
-        """Adds a `start`, or completes it with its `end`.
+    def check(self) -> None:
+        """Reads the whole file, because writing alone would not find damage to older events."""
+        if self._connect().execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise DamagedHistory(self._path, "it is damaged")
 
-        `recording` is the fingerprint of the one that it was heard in. If an earlier run heard the
-        same label at the same onset there, that event is brought up to date and keeps its id.
+    def set_aside(self) -> Path | None:
+        """Gives the damaged file's new name, or None if another listener has seen to it."""
+        self.close()
+        if self._file != self._file_number():
+            return None
+        return set_aside(self._path, f"{now():%Y%m%dT%H%M%S}Z")
+
+    def store_event(
+        self, event: Event, recording: str | None = None, calibration_db: float | None = None
+    ) -> int:
+        """Adds a `start`, or completes it with its `end`. Gives the number of its row.
+
+        `recording` is the key of the one that it was heard in. If the same label was heard at the
+        same time there before, that event is brought up to date and keeps its id.
         """
-        source, label = _text(event.source), _text(event.label)
+        source, label = storable_text(event.source), storable_text(event.label)
         began, clock = event.began and to_milliseconds(event.began), to_milliseconds(event.clock)
         onset = round(event.time - (event.duration or 0), 3)
-        which = "recording = ? AND label = ? AND time = ?" if recording else "id = ?"
-        key = (recording, label, onset) if recording else (event.id,)
-
-        def add() -> None:
-            if not self._execute(
-                "INSERT OR IGNORE INTO events"
-                " (id, source, label, began, time, score, level_db, clock, run, recording)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(event.id, source, label, began, onset, event.score, event.level_db),
-                *(clock, self._run, recording),
-            ):
-                update = f"UPDATE events SET source = ?, began = ?, run = ? WHERE {which}"
-                self._execute(update, source, began, self._run, *key)
-            self._store_names("source", [source])
-            self._store_names("label", [label])
-
-        def complete() -> int:
-            return self._execute(
-                "UPDATE events SET duration = ?, score = ?, level_db = ?, clock = ?, run = ?,"
-                f" clip = coalesce(?, clip), no_clip = ? WHERE {which}",
-                *(event.duration, event.score, event.level_db, clock, self._run),
-                *(event.clip and _path(event.clip), None if event.clip else event.no_clip or "off"),
-                *key,
-            )
-
-        if event.type == "start":
-            add()
-        elif not complete():  # its start was dropped, or has been deleted
-            add()
-            complete()
+        self.store_names("source", [source])
+        self.store_names("label", [label])
         if recording:
-            self.supersede(recording, [label], event.time)
+            stored = self._execute(_OVERLAPPING, recording, label, onset, event.time).fetchall()
+        else:
+            stored = self._execute("SELECT rowid, 0 FROM events WHERE id = ?", event.id).fetchall()
+        if not stored:  # for an `end`: its start was dropped, or has been deleted
+            stored = self._execute(
+                "REPLACE INTO events (id, source, label, began, time, score, level_db, clock, run,"
+                " recording, calibration_db) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " RETURNING rowid, 0",
+                *(event.id, source, label, began, onset, event.score, event.level_db),
+                *(clock, self._run, recording, calibration_db),
+            ).fetchall()
+        row: int = stored[0][0]
+        if event.type == "start":
+            return row
+        self._delete_events(other for other, is_edited in stored[1:] if not is_edited)
+        [(kept, clip)] = self._execute(
+            "UPDATE events SET source = ?1, began = coalesce(?2, began + round(1000 * (?3 - time))),"
+            " time = ?3, duration = ?4, score = ?5, level_db = ?6, clock = ?7, run = ?8,"
+            f" clip = iif({_IS_EDITED}, coalesce(clip, ?9), coalesce(?9, clip)), no_clip = ?10,"
+            " calibration_db = ?11 WHERE rowid = ?12 RETURNING kept, clip",
+            *(source, began, onset, event.duration, event.score, event.level_db, clock, self._run),
+            event.clip and storable_path(event.clip),
+            None if event.clip else event.no_clip or "off",
+            *(calibration_db, row),
+        ).fetchall()
+        if kept and clip:  # it was kept while it was on
+            with suppress(OSError):
+                mark_kept(Path(os.fsdecode(clip)), True)
+        return row
 
-    def supersede(self, recording: str, labels: Iterable[str], seconds: float) -> None:
-        """Deletes what earlier runs heard of `labels` in the first `seconds` of a recording."""
-        earlier = "FROM events WHERE recording = ? AND time <= ? AND run != ?"
-        key = (recording, seconds, self._run)
-        for label in labels:
-            self._execute(f"DELETE {earlier} AND label = ?", *key, _text(label))
+    def open_recording(self, fingerprint: Fingerprint) -> None:
+        """Whatever is stored of this recording, in any earlier form, now goes by its key."""
+        alike = fingerprint.opening, f"{fingerprint.opening}~"
+        keys = self._execute(
+            "SELECT recording FROM events WHERE recording BETWEEN ?1 AND ?2"
+            " UNION SELECT id FROM periods WHERE id BETWEEN ?1 AND ?2 AND recorded",
+            *alike,
+        )
+        for key in {*fingerprint.version_1, *(key for (key,) in keys)} - {fingerprint.key}:
+            if fingerprint.matches(key):
+                for table, column in ("events", "recording"), ("levels", "recording"), ("periods", "id"):
+                    rename = f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"
+                    self._execute(rename, fingerprint.key, key)
+
+    def replace_events(
+        self,
+        recording: str,
+        ends: Iterable[Event],
+        labels: Collection[str],
+        seconds: float,
+        calibration_db: float | None,
+    ) -> None:
+        """Makes `ends` the only events of `labels` in the first `seconds` of a recording.
+
+        It stores them again, so that of two runs at the same time the later one's stand whole.
+        """
+        heard = {self.store_event(end, recording, calibration_db) for end in ends}
+        stored = self._execute(
+            f"SELECT rowid, label FROM events WHERE recording = ? AND time <= ? AND NOT {_IS_EDITED}",
+            *(recording, seconds),
+        ).fetchall()
+        labels = set(map(storable_text, labels))
+        self._delete_events(row for row, label in stored if label in labels and row not in heard)
+
+    def replace_levels(
+        self, span: Period, minutes: Sequence[MinuteLevels], calibration_db: float | None
+    ) -> None:
+        """Stores a recording's span and its levels, unless more of it was heard before."""
+        self.store_period(span)
+        if self._execute("SELECT 1 FROM periods WHERE id = ? AND ended = ?", span.id, span.ended).fetchall():
+            self._execute("DELETE FROM levels WHERE recording = ?", span.id)
+            for minute in minutes:
+                self.store_levels(minute, calibration_db, span.id)
+
+    def store_levels(
+        self, minute: MinuteLevels, calibration_db: float | None, recording: str | None = None
+    ) -> None:
+        self._execute(
+            "REPLACE INTO levels VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(to_milliseconds(minute.began), storable_text(minute.source), minute.seconds),
+            *(minute.leq_db, minute.max_db, minute.l90_db, calibration_db, recording),
+        )
 
     def store_period(self, period: Period) -> None:
         """Adds it, or ends it. A recording's period keeps the longest that was heard of it."""
-        source = _text(period.source)
+        source = storable_text(period.source)
         self._execute(
             "INSERT INTO periods VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
             " source = excluded.source,"
             " began = CASE WHEN recorded THEN excluded.began ELSE began END,"
             " ended = max(excluded.ended, excluded.began + coalesce(ended - began, 0))",
-            *period._replace(source=source, detail=_text(period.detail)),
+            *period._replace(source=source, detail=storable_text(period.detail)),
             self._run,
         )
-        self._store_names("source", [source])
+        self.store_names("source", [source])
 
-    def store_watched(self, labels: Iterable[str]) -> None:
-        """Notes what is listened for, so that a label never heard is told from a mistyped one."""
-        self._store_names("watched", map(_text, labels))
-
-    def delete_before(self, limit: int) -> bool:
-        """Deletes some of what is older than `limit`, in milliseconds. True once all of it is."""
-        old = "SELECT rowid FROM events WHERE began < ?1 OR began IS NULL AND clock < ?1 LIMIT ?2"
-        deleted = self._execute(f"DELETE FROM events WHERE rowid IN ({old})", limit, DELETE_AT_ONCE)
-        ended = "coalesce(ended, (SELECT seen FROM runs WHERE runs.id = run))"
-        others = self._execute(
-            f"DELETE FROM periods WHERE {ended} < ? AND (ended IS NOT NULL OR run != ?)",
-            *(limit, self._run),
-        )
-        others += self._execute("UPDATE periods SET began = ?1 WHERE began < ?1", limit)
-        if deleted or others:
-            self._execute("REPLACE INTO retention (rowid, deleted_before) VALUES (1, ?)", limit)
-        self._execute("DELETE FROM runs WHERE seen < ?", limit)
-        return deleted < DELETE_AT_ONCE
-
-    def _store_names(self, kind: str, names: Iterable[str]) -> None:
+    def store_names(self, kind: str, names: Iterable[str]) -> None:
         for name in names:
             if (kind, name) not in self._named:
                 self._named.add((kind, name))
-                self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", kind, name)
+                self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", kind, storable_text(name))
 
-    def _execute(self, statement: str, *values: object) -> int:
-        """Gives the number of rows that it changed."""
+    def delete_before(self, limit: int) -> bool:
+        """Deletes some of what is older than `limit`, in milliseconds. True once all of it is."""
+        events = self._execute(
+            "DELETE FROM events WHERE rowid IN (SELECT rowid FROM events"
+            " WHERE (began < ?1 OR began IS NULL AND clock < ?1) AND NOT kept LIMIT ?2)",
+            *(limit, DELETE_AT_ONCE),
+        ).rowcount
+        minutes = self._execute(
+            "DELETE FROM levels WHERE began IN (SELECT began FROM levels WHERE began < ? LIMIT ?)",
+            *(limit, DELETE_AT_ONCE),
+        ).rowcount
+        ended = "coalesce(ended, (SELECT seen FROM runs WHERE runs.id = run))"
+        periods = self._execute(
+            f"DELETE FROM periods WHERE {ended} < ? AND (ended IS NOT NULL OR run != ?)",
+            *(limit, self._run),
+        ).rowcount
+        periods += self._execute("UPDATE periods SET began = ?1 WHERE began < ?1", limit).rowcount
+        if events or periods:
+            self._execute("REPLACE INTO retention (rowid, deleted_before) VALUES (1, ?)", limit)
+        self._execute("DELETE FROM runs WHERE seen < ?", limit)
+        return max(events, minutes) < DELETE_AT_ONCE
+
+    def _delete_events(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            self._execute("DELETE FROM events WHERE rowid = ?", row)
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._file != (file := self._file_number()):  # it was deleted, or set aside
+            self.close()
+        if not self._connection:
+            self._file = file
+            self._connection = open_to_write(self._path, self._wait_seconds)
+            self._file = self._file_number()
+        return self._connection
+
+    def _file_number(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except OSError:
+            return None
+
+    def _execute(self, statement: str, *values: object) -> sqlite3.Cursor:
         assert self._connection, "changes are made within a transaction"
-        return self._connection.execute(statement, values).rowcount
-
-
-def _text(text: str) -> str:
-    """SQLite takes only valid Unicode, which a file's name need not be."""
-    return text.encode(errors="backslashreplace").decode()
-
-
-def _path(path: str) -> str | bytes:
-    """The whole path, as bytes if it is not valid Unicode."""
-    whole = str(Path(path).absolute())
-    return whole if _text(whole) == whole else os.fsencode(whole)
+        return self._connection.execute(statement, values)

@@ -1,0 +1,111 @@
+"""The noise log: each source's A-weighted levels over time, with the labels that were on."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+from .filters import Filter
+from .reader import History
+from .source_names import folders_above
+from .times import DAY, SECOND, to_milliseconds
+
+LONGEST_EVENT = DAY  # one that began longer before the first edge is not looked for
+
+
+class Level(NamedTuple):
+    """The levels of some time, in the unit of their series."""
+
+    leq_db: float  # the mean power
+    max_db: float
+    l90_db: float  # exceeded for 90% of a minute; over several minutes, the mean of theirs
+    seconds: float  # how much of the time was heard
+    labels: tuple[str, ...] = ()  # those that were on
+
+
+class LevelSeries(NamedTuple):
+    """One live source's levels, or one folder's. None stands for a time that was not heard."""
+
+    source: str
+    calibrated: bool
+    levels: list[Level | None]
+
+    @property
+    def unit(self) -> str:
+        return "dB(A)" if self.calibrated else "dBFS(A), uncalibrated"
+
+
+@dataclass(slots=True)
+class LevelSum:
+    """Joins the levels of several times into one."""
+
+    energy: float = 0.0
+    max_db: float = -math.inf
+    l90_sum: float = 0.0
+    seconds: float = 0.0
+
+    def add(self, leq_db: float, max_db: float, l90_db: float, seconds: float) -> None:
+        self.energy += seconds * 10 ** (leq_db / 10)
+        self.max_db = max(self.max_db, max_db)
+        self.l90_sum += seconds * l90_db
+        self.seconds += seconds
+
+    def level(self, labels: Iterable[str] = ()) -> Level:
+        leq_db, l90_db = 10 * math.log10(self.energy / self.seconds), self.l90_sum / self.seconds
+        levels = (round(leq_db, 1), round(self.max_db, 1), round(l90_db, 1))
+        return Level(*levels, round(self.seconds, 1), tuple(sorted(labels)))
+
+
+def level_series(history: History, wanted: Filter, edges: Sequence[datetime]) -> list[LevelSeries]:
+    """The levels between each edge and the next. A minute counts where it begins.
+
+    The filter's sources and hours choose the levels, and all of it but `since` and `until`
+    chooses the events whose labels are given.
+    """
+    limits = list(map(to_milliseconds, edges))
+    (sources, source_values), (hours, hour_values) = wanted.of_sources(), wanted.of_hours()
+    sums: dict[tuple[str, bool], dict[int, LevelSum]] = defaultdict(lambda: defaultdict(LevelSum))
+    series_of: dict[str, str] = {}  # by source
+    folder_of = cache(lambda source: (folders_above(source) or [source])[-1])
+    for began, source, recorded, offset, leq, highest, l90, seconds in history.rows(
+        "SELECT began, source, recording IS NOT NULL, calibration_db, leq_db, max_db, l90_db,"
+        f" seconds FROM levels WHERE began >= ? AND began < ? AND {sources} AND {hours}",
+        *(limits[0], limits[-1], *source_values, *hour_values),
+    ):
+        name = series_of[source] = folder_of(source) if recorded else source
+        total, added = sums[name, offset is not None][bisect_right(limits, began) - 1], offset or 0
+        total.add(leq + added, highest + added, l90 + added, seconds)
+    labels = _labels_on(history, wanted, limits, series_of) if sums else {}
+    return [
+        LevelSeries(
+            history.shown(name),
+            calibrated,
+            [
+                totals[place].level(labels.get((name, place), ())) if place in totals else None
+                for place in range(len(limits) - 1)
+            ],
+        )
+        for (name, calibrated), totals in sorted(sums.items())
+    ]
+
+
+def _labels_on(
+    history: History, wanted: Filter, limits: list[int], series_of: dict[str, str]
+) -> dict[tuple[str, int], set[str]]:
+    """By the name of a series and the place between two limits."""
+    where, values = wanted.at_any_time()
+    labels = defaultdict(set)
+    for source, label, began, ended in history.rows(
+        f"SELECT source, label, began, coalesce(began + duration * {SECOND},"
+        f" {history.now_if_running}, began + 1) AS ended"
+        f" FROM events WHERE began >= ? AND began < ? AND ended > ? AND {where}",
+        *(limits[0] - LONGEST_EVENT, limits[-1], limits[0], *values),
+    ):
+        if source in series_of:
+            for place in range(bisect_right(limits, began) - 1, bisect_left(limits, ended)):
+                labels[series_of[source], place].add(label)
+    return labels
