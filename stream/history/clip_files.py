@@ -1,5 +1,6 @@
 """Clips as files: which are ours, which are kept, and where they are after a move."""
 
+import errno
 import os
 import re
 import stat
@@ -12,11 +13,12 @@ from ...model.common.files import private_mode
 # Only files whose names match this are ours to remove. The time is UTC, or else the place in a
 # recording whose start is unknown.
 CLIP_NAME = re.compile(
-    r"(?P<time>\d{8}T\d{6}Z|\d+h\d\dm\d\ds)_(?P<source_and_label>[\w-]*)"
-    r"_mclnn-(?P<code>[0-9a-f]{6})\.flac"
+    r"(?:\d{8}T\d{6}Z|\d+h\d\dm\d\ds)_[\w-]*_mclnn-[0-9a-f]{6}\.flac"
 )
 # An empty file with this after a clip's name tells every listener's quota to leave the clip.
 KEEP_SUFFIX = ".keep"
+# These can pass by themselves, so listening starts in spite of them.
+PASSING_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 def name_part(text: str) -> str:

@@ -219,7 +219,7 @@ def _number(typed: str) -> float | None:
 
 
 def _hours(typed: str) -> tuple[int, int]:
-    from ..settings.alerts import _parse_hours as parse_hours  # pydantic is slow to import
+    from ..settings.schedule import parse_hours  # pydantic is slow to import
 
     try:
         return parse_hours(typed)

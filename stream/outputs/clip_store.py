@@ -3,11 +3,10 @@
 import io
 import os
 import time
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -15,30 +14,10 @@ import soundfile
 from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError, UsageError
 from ...model.common.files import PARTIAL_SUFFIX, atomic_write, make_private_folder, private_mode
-from ..history.clip_files import CLIP_NAME, KEEP_SUFFIX, make_private, name_part
+from ..history.clip_files import CLIP_NAME, KEEP_SUFFIX, PASSING_DISK_FAULTS, make_private, name_part
 
 STALE_SECONDS = 60  # a younger partial file may belong to another listener
 MAX_SCANNING_SHARE = 0.05  # of the time; so a very large folder is not listed for every clip
-
-
-class ClipName(NamedTuple):
-    """The parts of a clip's file name. `CLIP_NAME` gives the forms of `time` and `code`."""
-
-    time: str
-    source: str
-    label: str
-    code: str
-
-    def __str__(self) -> str:
-        return f"{self.time}_{name_part(self.source)}_{name_part(self.label)}_mclnn-{self.code}.flac"
-
-
-class ClipFile(NamedTuple):
-    """A clip that counts towards the quota."""
-
-    inode: int
-    label: str  # as it stands in the name
-    size: int
 
 
 class ClipStore:
@@ -51,7 +30,9 @@ class ClipStore:
         self._folder, self._quota = folder.absolute(), quota_bytes
         self._labels: list[str] = []  # as they stand in names, the longest first
         self._alerts: set[str] = set()
-        self._clear()
+        self._by_label: dict[str, dict[str, os.stat_result]] = {}  # by name, the oldest first
+        self._bytes: Counter[str] = Counter()  # by label
+        self._scan_at = 0.0
         try:
             make_private_folder(self._folder)
             if not os.access(folder, os.W_OK):
@@ -73,31 +54,25 @@ class ClipStore:
         parts = sorted({name_part(label) for label in (*labels, *alerts)}, key=len, reverse=True)
         self._alerts = set(map(name_part, alerts))
         if parts != self._labels:
-            self._labels = parts
-            self._clear()
+            self._labels, self._by_label, self._bytes, self._scan_at = parts, {}, Counter(), 0.0
 
-    def find(self, name: ClipName) -> Path | None:
-        """A clip with this time and code, under any source's name."""
-        self._scan()
-        found = self._by_time_and_code.get((name.time, name.code))
-        return self._folder / found if found and (self._folder / found).exists() else None
-
-    def save(self, samples: Floats, rate: int, name: str) -> Path:
-        """Writes mono `samples`, in place of any clip of that name.
+    def save(self, samples: Floats, rate: int, name: str, *, replace: bool) -> Path:
+        """Writes mono `samples`, unless a clip has that name and `replace` is false.
 
         Raises `MclnnError` if the quota has no room for it, and `OSError` if the disk fails.
         """
+        path = self._folder / name
+        if not replace and path.exists():
+            return path
         encoded = io.BytesIO()
         soundfile.write(encoded, np.clip(samples - samples.mean(), -1, 1), rate, format="FLAC")
         if len(data := encoded.getvalue()) > self._quota:
             raise MclnnError("a clip is larger than the whole quota; raise quota_mb")
-        path = self._folder / name
         with atomic_write(path, private=True) as file:
             file.write(data)
         self._scan()
         self._forget(name)
-        with suppress(FileNotFoundError):  # another listener may have removed it already
-            self._add(name, path.stat())
+        self._count([name])
         while self._bytes.total() > self._quota:
             oldest = next(iter(self._by_label[min(self._by_label, key=self._rank)]))
             self._forget(oldest)
@@ -108,7 +83,7 @@ class ClipStore:
         return path
 
     def _rank(self, label: str) -> tuple[int, int]:
-        """The label with the lowest rank gives up its oldest clip."""
+        """The label with the lowest rank gives up its oldest clip. Of equals, the largest does."""
         size, several = self._bytes[label], len(self._by_label[label]) > 1
         if label not in self._alerts:
             return (0 if several else 2), -size
@@ -116,51 +91,37 @@ class ClipStore:
         return (1 if several and size > self._quota / 2 else 3 if several else 4), -size
 
     def _scan(self) -> None:
-        """Learns what other listeners and the user have added, removed and kept."""
+        """Learns what other listeners and the user have added, replaced, removed and kept."""
         if (began := time.monotonic()) < self._scan_at:
             return
         with os.scandir(self._folder) as entries:
-            inodes = {entry.name: entry.inode() for entry in entries}
-        for name, clip in list(self._files.items()):
-            if inodes.get(name) != clip.inode or name + KEEP_SUFFIX in inodes:
-                self._forget(name)
+            found = {entry.name: entry.inode() for entry in entries}
+        found = {name: inode for name, inode in found.items() if name + KEEP_SUFFIX not in found}
+        known = {name: one.st_ino for clips in self._by_label.values() for name, one in clips.items()}
         self._scan_at = began + (time.monotonic() - began) / MAX_SCANNING_SHARE
+        for name, _ in known.items() - found.items():
+            self._forget(name)
+        self._count(name for name, _ in found.items() - known.items() if CLIP_NAME.fullmatch(name))
+
+    def _count(self, names: Iterable[str]) -> None:
         found = {}
-        for name in filter(CLIP_NAME.fullmatch, inodes.keys() - self._files.keys()):
-            with suppress(FileNotFoundError):
+        for name in names:
+            with suppress(FileNotFoundError):  # another listener has just removed it
                 found[name] = (self._folder / name).lstat()
         for name in sorted(found, key=lambda name: (found[name].st_mtime, name)):
-            self._add(name, found[name])
-            if name + KEEP_SUFFIX in inodes:
-                self._uncount(name)
-
-    def _add(self, name: str, status: os.stat_result) -> None:
-        parts = CLIP_NAME.fullmatch(name)
-        assert parts
-        # Both a source and a label may hold underscores, so the known labels tell them apart.
-        both = parts["source_and_label"]
-        known = (label for label in self._labels if both.endswith(f"_{label}"))
-        label = next(known, both.rpartition("_")[2])
-        self._files[name] = ClipFile(status.st_ino, label, status.st_size)
-        self._by_label[label][name] = None
-        self._bytes[label] += status.st_size
-        self._by_time_and_code[parts["time"], parts["code"]] = name
-
-    def _uncount(self, name: str) -> None:
-        clip = self._files.pop(name)
-        self._bytes[clip.label] -= clip.size
-        del self._by_label[clip.label][name]
-        if not self._by_label[clip.label]:
-            del self._by_label[clip.label]
+            label = self._label_in(name)
+            self._by_label.setdefault(label, {})[name] = found[name]
+            self._bytes[label] += found[name].st_size
 
     def _forget(self, name: str) -> None:
-        if name in self._files and (parts := CLIP_NAME.fullmatch(name)):
-            self._uncount(name)
-            self._by_time_and_code.pop((parts["time"], parts["code"]), None)
+        label = self._label_in(name)
+        if status := self._by_label.get(label, {}).pop(name, None):
+            self._bytes[label] -= status.st_size
+            if not self._by_label[label]:
+                del self._by_label[label]
 
-    def _clear(self) -> None:
-        self._files: dict[str, ClipFile] = {}  # by name
-        self._by_label: dict[str, dict[str, None]] = defaultdict(dict)  # names, the oldest first
-        self._bytes: Counter[str] = Counter()  # by label
-        self._by_time_and_code: dict[tuple[str, str], str] = {}
-        self._scan_at = 0.0
+    def _label_in(self, name: str) -> str:
+        """Both a source and a label may hold underscores, so the known labels tell them apart."""
+        both = name.rpartition("_mclnn-")[0]
+        known = (label for label in self._labels if both.endswith(f"_{label}"))
+        return next(known, both.rpartition("_")[2])

@@ -1,6 +1,5 @@
 """--history: keeps events, levels, and when each source was heard, in an SQLite file."""
 
-import errno
 import logging
 import os
 import sqlite3
@@ -13,12 +12,13 @@ from pathlib import Path
 
 from ...model.common.errors import UsageError, explain
 from ...model.common.work_queue import WorkQueue
+from ..history.clip_files import PASSING_DISK_FAULTS
 from ..history.database import HEARTBEAT_SECONDS, DamagedHistory, is_damage
 from ..history.records import Period
 from ..history.times import DAY, HOUR, SECOND, to_milliseconds
 from ..history.writer import HistoryWriter
 from ..messages import Event, Failed, Message, MinuteLevels, Opened, Status, Summary, now
-from ..settings.history import HistorySettings
+from ..settings.history import History as HistorySettings
 from ..snapshot import Setup, SourceSetup
 from .output import Output
 
@@ -33,7 +33,6 @@ LOCK_SECONDS = 2.0  # a lock that is held for longer than this is warned of
 RETRY_SECONDS = 0.25
 # Faults that can pass by themselves, so listening starts in spite of them.
 PASSING_SQLITE_FAULTS = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-PASSING_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 @dataclass
