@@ -1,28 +1,30 @@
 """mclnn-history"""
 
 import argparse
-import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 from ...model.common.errors import Parser, UsageError, run_command
 from ...model.common.files import REPORT, atomic_write, check_output
-from ...model.common.text import printable, suggestion
+from ...model.common.text import printable
+from . import edits
+from .filters import Filter, parse_filter
 from .formats import csv_lines, json_lines
-from .reader import Filter, History
+from .reader import History
 from .report import report_html
-from .table import gap_lines, table_lines
-from .times import local_time, parse_time
+from .report_folder import REPORT_FILE, write_report_folder
+from .table import gap_lines, level_lines, table_lines
 
 PROGRAM = "mclnn-history"
 EXAMPLES = {
     "home.db --since 8h": "what happened in the night",
     "home.db --since 7d --label dog --report barking.html": "a week of barking, to print",
     "home.db --since 2026-05-02 --until 2026-05-03 --csv > day.csv": "one day, for a spreadsheet",
+    "home.db --hours 22:00-07:00 --min-seconds 30 --report-folder nights": "to send on, with clips",
+    "home.db --since today --source bedroom --delete": "delete events and their clips",
     "--since yesterday --gaps": "when nobody was listening, from the history in the settings",
 }
-MAX_CHOICES_SHOWN = 60
+TABLES = {"events": table_lines, "gaps": gap_lines, "levels": level_lines}
 
 
 def _parser() -> Parser:
@@ -42,38 +44,84 @@ def _parser() -> Parser:
         metavar="NAME",
         help="only this source, or this folder of recordings; repeatable",
     )
-    output = parser.add_argument_group("output (by default, a table)")
+    add("--hours", metavar="FROM-TO", help="only these hours of each day, as 22:00-07:00")
+    add("--min-level", metavar="DB", help="at least this loud: -30 in dBFS, or 55 if calibrated")
+    add("--min-seconds", metavar="LENGTH", help="at least this long, as 30 or 5min")
+    add("--kept", action="store_true", help="only those that are kept")
+    add("--id", action="append", default=[], help="only this one, as --json gives it; repeatable")
+    output = parser.add_argument_group("what to do (by default, print a table)")
     add = output.add_mutually_exclusive_group().add_argument
-    add("--json", action="store_true", help="one line for each event")
-    add("--csv", action="store_true", help="for a spreadsheet")
-    add("--report", type=Path, metavar="FILE.html", help="write a page of heat maps, to print")
-    output.add_argument("--gaps", action="store_true", help="the gaps in listening, not the events")
+    add("--json", action="store_true", help="print one line for each event")
+    add("--csv", action="store_true", help="print them for a spreadsheet")
+    add("--report", type=Path, metavar="FILE.html", help="write a page of charts, to print")
+    add("--report-folder", type=Path, metavar="DIR", help="write that page and the events' clips")
+    add("--keep", action="store_true", help="keep them from the quota and from keep_days")
+    add("--unkeep", action="store_true", help="stop keeping them")
+    add("--delete", action="store_true", help="delete them and their clips, after asking")
+    output.add_argument("--yes", action="store_true", help="delete without asking")
+    add = parser.add_argument_group("what to print (by default, events)").add_mutually_exclusive_group().add_argument
+    parser.set_defaults(listing="events")
+    for listing, meaning in ("gaps", "the gaps in listening"), ("levels", "each minute's noise"):
+        add(f"--{listing}", dest="listing", action="store_const", const=listing, help=meaning)
     return parser
 
 
 def show(argv: list[str] | None) -> None:
     given = _parser().parse_args(argv)
-    if given.report and given.gaps:
-        raise UsageError("a report always shows the gaps; leave --gaps out")
+    reports, changes = given.report or given.report_folder, given.keep or given.unkeep or given.delete
+    if given.listing != "events" and (reports or changes):
+        reason = f"a report always shows the {given.listing}" if reports else "only events can be changed"
+        raise UsageError(f"{reason}; leave --{given.listing} out")
     if given.report:
         check_output(given.report, REPORT)
-    with History(given.file or _file_in_settings(given.config)) as history:
+    # A report is for sending on, so it does not tell where the recordings are.
+    with History(given.file or _file_in_settings(given.config), hide_paths=bool(reports)) as history:
         wanted = _filter(given, history)
         if given.report:
             with atomic_write(given.report, REPORT) as file:
                 file.writelines(piece.encode() for piece in report_html(history, wanted))
             print(printable(f"The report is in {given.report}"))
+        elif given.report_folder:
+            clips = _counted(write_report_folder(given.report_folder, history, wanted), "clip")
+            print(printable(f"The report is in {given.report_folder / REPORT_FILE}, with {clips}"))
+        elif given.delete:
+            _delete(history, wanted, ask=not given.yes)
+        elif changes:
+            events = _counted(edits.keep(history.path, wanted, given.keep), "event")
+            print(f"Keeping {events}." if given.keep else f"No longer keeping {events}.")
         elif given.json or given.csv:
-            lines = (csv_lines if given.csv else json_lines)(history, wanted, gaps=given.gaps)
+            lines = (csv_lines if given.csv else json_lines)(history, wanted, None, given.listing)
             sys.stdout.buffer.writelines(line.encode() for line in lines)
         else:
-            sys.stdout.writelines((gap_lines if given.gaps else table_lines)(history, wanted))
+            sys.stdout.writelines(TABLES[given.listing](history, wanted))
+
+
+def _delete(history: History, wanted: Filter, *, ask: bool) -> None:
+    deletion = history.deletion(wanted)
+    history.close()  # while it is open, SQLite's log keeps what is deleted
+    if deletion.spared:
+        spared = _counted(deletion.spared, "event")
+        print(f"Sparing {spared}, kept or still on. With --kept, the kept ones are deleted.")
+    if ask and deletion.events:
+        what = f"{_counted(deletion.events, 'event')} and {_counted(deletion.clips, 'clip')}"
+        print(f"Delete {what}? This cannot be undone. [y/N] ", end="", flush=True)
+        if not (answer := sys.stdin.readline()):
+            print()
+            raise UsageError("nobody answered, so nothing was deleted; add --yes")
+        if answer.strip().lower() not in ("y", "yes"):
+            print("Nothing was deleted.")
+            return
+    print(f"Deleted {_counted(edits.delete(history.path, wanted, deletion.newest), 'event')}.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _file_in_settings(config: Path | None) -> Path:
     """The history that a listener with these settings keeps."""
+    from ..data_folder import history_file
     from ..settings import LOCAL_CONFIG, load_settings, settings_file
-    from ..web.folder import history_file
 
     config = settings_file(config)
     settings = load_settings(config, {})
@@ -88,46 +136,22 @@ def _file_in_settings(config: Path | None) -> Path:
 
 
 def _filter(given: argparse.Namespace, history: History) -> Filter:
-    since, until = (
-        None if text is None else parse_time(text) for text in (given.since, given.until)
+    # An empty value, as an unset variable of a script gives, must not widen what is deleted.
+    for flag, value in vars(given).items():
+        if value == "" or (isinstance(value, list) and "" in value):
+            raise UsageError(f"--{flag.replace('_', '-')} is empty; give it a value or leave it out")
+    return parse_filter(
+        history,
+        since=given.since,
+        until=given.until,
+        labels=given.label,
+        sources=given.source,
+        min_level=given.min_level,
+        min_seconds=given.min_seconds,
+        hours=given.hours,
+        ids=given.id,
+        kept=given.kept,
     )
-    if since and until and since >= until:
-        raise UsageError(
-            f"--since ({local_time(since, None)}) must be earlier than --until "
-            f"({local_time(until, None)}); for a whole day, give the next day as --until"
-        )
-    labels: list[str] = []
-    known = history.labels(unheard_too=True)
-    for typed in given.label:
-        parts = [typed] if typed in known else typed.split(",")
-        labels += (_chosen("label", part.strip(), known) for part in parts)
-    known = _with_folders(history.sources()) if given.source else []
-    sources = [_chosen("source", typed, known) for typed in given.source]
-    return Filter(since, until, tuple(labels), tuple(sources))
-
-
-def _with_folders(sources: Iterable[str]) -> list[str]:
-    """The sources' names, then the folders that recordings among them lie in."""
-    names = dict.fromkeys(sources)
-    for name in list(names):
-        if "://" not in name:
-            names |= {name[:end]: None for end, letter in enumerate(name) if letter == os.sep}
-    return [name for name in names if name]
-
-
-def _chosen(kind: str, typed: str, known: list[str]) -> str:
-    """The known name that `typed` means, whatever its letter case."""
-
-    def plain(name: str) -> str:
-        return printable(name).casefold().replace(" ", "_").removeprefix("./").rstrip(os.sep)
-
-    matches = [typed] if typed in known else [one for one in known if plain(one) == plain(typed)]
-    if len(matches) == 1:
-        return matches[0]
-    hint = suggestion(typed, matches or known) if known else "it is empty"
-    if len(known) > MAX_CHOICES_SHOWN and not hint.endswith("?"):
-        hint = f"leave --{kind} out to see them all"
-    raise UsageError(f"the history has no {kind} '{typed}'; {hint}")
 
 
 def main(argv: list[str] | None = None) -> int:

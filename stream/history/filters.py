@@ -197,7 +197,7 @@ def _level(history: "History", typed: str) -> float:
         raise UsageError(f"'{typed}' is not a level; write it in dBFS, as -30")
     if level > 0 and not history.is_calibrated():
         raise UsageError(
-            f"no event has a calibrated level, so none reaches {level:g} dB; "
+            f"no source is calibrated, so no level reaches {level:g} dB; "
             "write the level in dBFS, as -30, or set a source's calibration_db"
         )
     return level

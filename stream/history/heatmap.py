@@ -3,12 +3,12 @@
 import calendar
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import groupby
 from math import ceil
 
-from .tally import Tally
+from .hourly import HourlyCounts, HoursByDay
 from .times import MINUTE
 
 MAX_TABLE_DAYS = 62  # a longer time is drawn a year at a time, with no numbers in the hours
@@ -17,54 +17,74 @@ NO_HOURS = (0,) * 24
 
 
 class HeatMaps:
-    """Draws the maps of one tally, all over the same days."""
+    """Draws maps that are all over the same days."""
 
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
-        # The class of each hour that has no shade: outside the report, unattended, or quiet.
+    def __init__(self, hourly: HourlyCounts) -> None:
+        self._hourly = hourly
         self._blanks = {
-            day: [
-                "out" if not whole else "deaf" if 2 * missed >= whole else "quiet"
-                for whole, missed in zip(hours, tally.unattended.get(day, NO_HOURS), strict=True)
-            ]
-            for day, hours in tally.covered.items()
+            day: [self._blank(day, hour) for hour in range(24)] for day in hourly.covered
         }
+        self._keys = {"deaf": "mostly not listened to"}
+        if any("partial" in hours for hours in self._blanks.values()):
+            self._keys["partial"] = "none, but a source was mostly not heard (* marks such a day)"
+
+    def _blank(self, day: date, hour: int) -> str:
+        """The class of an hour that has no shade. It is quiet only if every source was heard."""
+        if not (whole := self._hourly.covered[day][hour]):
+            return "out"
+
+        def mostly(missed: HoursByDay) -> bool:
+            return 2 * missed.get(day, NO_HOURS)[hour] >= whole
+
+        if mostly(self._hourly.unattended):
+            return "deaf"
+        return "partial" if any(map(mostly, self._hourly.unheard.values())) else "quiet"
 
     def of_label(self, label: str) -> Iterator[str]:
-        counts, seconds = self._tally.counts[label], self._tally.seconds[label]
+        counts, seconds = self._hourly.counts[label], self._hourly.seconds[label]
         totals = {
             day: (f"{sum(hours):,}", f"{seconds[day] / 60:,.1f}") for day, hours in counts.items()
         }
         limits = _shade_limits(max(map(max, counts.values())))
-        yield from self._draw(counts, limits, totals, ("Events", "Minutes"))
-        yield _legend("Events that began in the hour:", limits, deaf_too=True)
 
-    def of_unattended(self) -> Iterator[str]:
-        unattended = self._tally.unattended
-        minutes = {day: [ceil(one / MINUTE) for one in hours] for day, hours in unattended.items()}
-        totals = {day: (f"{sum(hours) / MINUTE:,.1f}",) for day, hours in unattended.items()}
-        limits = [5, 15, 30, 59, max(60, *map(max, minutes.values()))]
+        def totals_of(day: date) -> Sequence[str]:
+            """A day that nobody listened to has no zeros, since nothing is known of it."""
+            attended = self._hourly.covered[day] != self._hourly.unattended.get(day)
+            count, minutes = totals.get(day) or ["0" if attended else ""] * 2
+            return count + "*" * ("partial" in self._blanks[day]), minutes
+
+        yield from self._draw(counts, self._blanks, limits, totals_of, ("Events", "Minutes"))
+        yield _legend("Events that began in the hour:", limits, self._keys)
+
+    def of_unheard(self, source: str) -> Iterator[str]:
+        missed = self._hourly.unheard[source]
+        minutes = {day: [ceil(one / MINUTE) for one in hours] for day, hours in missed.items()}
+        limits = [5, 15, 30, 59, max([60, *map(max, minutes.values())])]
+        blanks = {
+            day: ["quiet" if whole else "out" for whole in hours]
+            for day, hours in self._hourly.covered.items()
+        }
+
+        def totals_of(day: date) -> Sequence[str]:
+            return [f"{sum(missed[day]) / MINUTE:,.1f}" if day in missed else "0"]
+
         yield '<div class="grey">'
-        yield from self._draw(minutes, limits, totals, ("Minutes",))
-        yield _legend("Minutes in which no source was heard:", limits, deaf_too=False) + "</div>"
+        yield from self._draw(minutes, blanks, limits, totals_of, ("Minutes",))
+        yield _legend("Minutes in which it was not heard:", limits, {}) + "</div>"
 
     def _draw(
         self,
         values: Mapping[date, Sequence[int]],
+        blanks: Mapping[date, Sequence[str]],
         limits: list[int],
-        totals: Mapping[date, Sequence[str]],
+        totals_of: Callable[[date], Sequence[str]],
         headings: Sequence[str],
     ) -> Iterator[str]:
         def classes(day: date) -> list[str]:
             return [
                 _shade(bisect_left(limits, value), limits) if value else blank
-                for value, blank in zip(values.get(day, NO_HOURS), self._blanks[day], strict=True)
+                for value, blank in zip(values.get(day, NO_HOURS), blanks[day], strict=True)
             ]
-
-        def totals_of(day: date) -> Sequence[str]:
-            """A day that nobody listened to has no zeros, since nothing is known of it."""
-            attended = self._tally.covered[day] != self._tally.unattended.get(day)
-            return totals.get(day) or ["0" if attended else ""] * len(headings)
 
         if len(self._blanks) <= MAX_TABLE_DAYS:
             yield '<div class="wide"><table class="heat"><thead><tr><th class="day">Hour'
@@ -96,12 +116,11 @@ def _shade(place: int, limits: list[int]) -> str:
     return f"s{place + (SHADES - len(limits)) // 2}"
 
 
-def _legend(title: str, limits: list[int], *, deaf_too: bool) -> str:
+def _legend(title: str, limits: list[int], other_keys: Mapping[str, str]) -> str:
     keys = {"quiet": "none"}
     for place, (below, high) in enumerate(zip([0, *limits], limits, strict=False)):
         keys[_shade(place, limits)] = str(high) if high == below + 1 else f"{below + 1} to {high}"
-    if deaf_too:
-        keys["deaf"] = "mostly not listened to"
+    keys |= other_keys
     shown = " ".join(f'<span><i class="{name}"></i>{text}</span>' for name, text in keys.items())
     return f'<p class="legend">{title} {shown}</p>'
 

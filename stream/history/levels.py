@@ -3,16 +3,16 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
 from functools import cache
 from typing import NamedTuple
 
 from .filters import Filter
 from .reader import History
 from .source_names import folders_above
-from .times import DAY, SECOND, to_milliseconds
+from .times import DAY, MINUTE, SECOND, iso_time, local_time, to_datetime, to_milliseconds
 
 LONGEST_EVENT = DAY  # one that began longer before the first edge is not looked for
 
@@ -36,7 +36,29 @@ class LevelSeries(NamedTuple):
 
     @property
     def unit(self) -> str:
-        return "dB(A)" if self.calibrated else "dBFS(A), uncalibrated"
+        return unit(self.calibrated)
+
+
+class LoggedMinute(NamedTuple):
+    """One line of the noise log."""
+
+    source: str
+    began: datetime
+    calibrated: bool
+    level: Level
+
+    def as_json(self, zone: tzinfo | None = None) -> dict[str, object]:
+        return {
+            "local_time": local_time(self.began, zone),
+            "source": self.source,
+            "began": iso_time(self.began, zone),
+            "unit": unit(self.calibrated),
+            **self.level._asdict(),
+        }
+
+
+def unit(calibrated: bool) -> str:
+    return "dB(A)" if calibrated else "dBFS(A), uncalibrated"
 
 
 @dataclass(slots=True)
@@ -91,6 +113,28 @@ def level_series(history: History, wanted: Filter, edges: Sequence[datetime]) ->
         )
         for (name, calibrated), totals in sorted(sums.items())
     ]
+
+
+def minute_levels(history: History, wanted: Filter) -> Iterator[LoggedMinute]:
+    """The minutes in order of time. The filter's least level is that of their Leq.
+
+    If it names labels, only the minutes in which one of them was on are given.
+    """
+    (since, until), least = wanted.limits, wanted.min_level_db
+    wanted = replace(wanted, min_level_db=None)
+    query = "SELECT min(began) FROM levels WHERE began >= ? AND began < ?"
+    while (first := next(history.rows(query, since, until))[0]) is not None:
+        first -= first % MINUTE
+        since = min(first + DAY, until)
+        edges = list(map(to_datetime, [*range(first, since, MINUTE), since]))
+        all_series = level_series(history, wanted, edges)
+        for place, began in enumerate(edges[:-1]):
+            for source, calibrated, levels in all_series:
+                level = levels[place]
+                if not level or (wanted.labels and not level.labels):
+                    continue
+                if least is None or (level.leq_db >= least and calibrated == (least > 0)):
+                    yield LoggedMinute(source, began, calibrated, level)
 
 
 def _labels_on(

@@ -230,8 +230,9 @@ class History:
         return int(self._row(query, *values)[0])
 
     def is_calibrated(self) -> bool:
-        """Whether any event came from a source with a calibration."""
-        return bool(self._row("SELECT 1 FROM events WHERE calibration_db IS NOT NULL"))
+        """Whether any source has had a calibration."""
+        query = "SELECT 1 FROM {} WHERE calibration_db IS NOT NULL"
+        return any(self._row(query.format(table)) for table in ("events", "levels"))
 
     # When the sources were heard
 

@@ -7,8 +7,11 @@ from functools import lru_cache
 from rich.cells import cell_len
 
 from ...model.common.text import printable
-from .reader import Filter, History
-from .records import StoredEvent
+from .filters import Filter
+from .gaps import folded
+from .levels import minute_levels, unit
+from .reader import History
+from .records import Gap, ShortGaps, StoredEvent
 from .times import length, local_time
 
 MAX_NAME_COLUMNS = 40  # a longer name pushes the rest of its own line to the right
@@ -23,11 +26,11 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
         yield f"{'began':19}  {names}  {'length':>11}  score   dBFS  clip\n"
         for event in history.events(wanted):
             names = f"{_padded(event.label, label_width)}  {_padded(event.source, source_width)}"
-            yield f"{_began(event, zone):19}  {names}  {_measures(event)}  {_clip(event)}\n"
+            yield f"{_began(event, zone):19}  {names}  {_measures(event)}  {_clip(event)}{_marks(event)}\n"
         yield "\n"
     span = history.span(wanted)
     undated = sum(total.count for total in history.undated_totals(wanted))
-    limited = wanted.since or wanted.until
+    limited = wanted.since or wanted.until or wanted.hours
     time = ""
     if span and (limited or not undated):
         time = " from {} to {}".format(*(local_time(one, zone) for one in span))
@@ -37,18 +40,60 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
         yield f"  {_padded(label, label_width)}  {events}  {length(seconds):>14}\n"
     if limited and undated:
         yield f"Left out: {undated:,} from recordings whose start is unknown.\n"
+    for note in notes(history, wanted, zone):
+        yield printable(note) + "\n"
     yield "\n"
-    yield from gap_lines(history, wanted, zone)
+    yield from gap_lines(history, wanted, zone, fold=True)
 
 
-def gap_lines(history: History, wanted: Filter, zone: tzinfo | None = None) -> Iterator[str]:
+def notes(history: History, wanted: Filter, zone: tzinfo | None) -> Iterator[str]:
+    """Sentences on what the history lacks, which its events and gaps do not show."""
+    for source, first in history.first_uses(wanted).items():
+        if wanted.since and first > wanted.since:
+            yield f"The history of {source} begins at {local_time(first, zone)}."
+    if withheld := history.withheld_clips(wanted):
+        yield f"Clips withheld because speech was heard: {withheld:,}."
+    for aside in history.set_aside():
+        yield f"An earlier history was damaged. It is set aside as {aside.name}."
+
+
+def gap_note(gap: Gap | ShortGaps, zone: tzinfo | None) -> str:
+    """Its reason, and all that its times alone would hide."""
+    if isinstance(gap, ShortGaps):
+        return f"in {gap.count:,} shorter gaps: {', '.join(gap.reasons)}"
+    is_cut = gap.whole_began < gap.began or (gap.whole_ended or gap.ended) > gap.ended
+    if not is_cut and not gap.ongoing:
+        return gap.explanation
+    began, whole = local_time(gap.whole_began, zone), length(gap.whole_seconds)
+    if gap.whole_ended:
+        return f"{gap.explanation} (part of {whole}, from {began} to {local_time(gap.whole_ended, zone)})"
+    return f"{gap.explanation} (still going on, for {whole} since {began})"
+
+
+def level_lines(history: History, wanted: Filter, zone: tzinfo | None = None) -> Iterator[str]:
+    minute = None
+    for place, minute in enumerate(minute_levels(history, wanted)):
+        if not place:
+            yield f"{'began':19}  {'Leq':>6}  {'max':>6}  {'L90':>6}  unit, source, labels\n"
+        level = minute.level
+        figures = f"{level.leq_db:6.1f}  {level.max_db:6.1f}  {level.l90_db:6.1f}"
+        names = printable(f"{minute.source}  {', '.join(level.labels)}".rstrip())
+        yield f"{local_time(minute.began, zone)}  {figures}  {unit(minute.calibrated)}  {names}\n"
+    if not minute:
+        yield "No such levels are stored.\n"
+
+
+def gap_lines(
+    history: History, wanted: Filter, zone: tzinfo | None = None, *, fold: bool = False
+) -> Iterator[str]:
     source = None
-    for gap in history.gaps(wanted):
+    gaps: Iterable[Gap | ShortGaps] = folded(history.gaps(wanted)) if fold else history.gaps(wanted)
+    for gap in gaps:
         if gap.source != source:
             source = gap.source
             yield f"Gaps in listening to {printable(source)}:\n"
         times = f"{local_time(gap.began, zone)} to {local_time(gap.ended, zone)}"
-        yield f"  {times}  {length(gap.seconds):>14}  {printable(gap.explanation)}\n"
+        yield f"  {times}  {length(gap.seconds):>14}  {printable(gap_note(gap, zone))}\n"
     if source is None and history.has_periods(wanted):
         yield "No gaps in listening.\n"
     elif source is None:
@@ -69,6 +114,11 @@ def _clip(event: StoredEvent) -> str:
         return printable(event.clip)
     reason = {"off": "clips off", "disk": "disk full or failed"}.get(str(event.no_clip))
     return f"({reason or str(event.no_clip).replace('_', ' ')})"
+
+
+def _marks(event: StoredEvent) -> str:
+    corrected = f"  corrected from {printable(event.heard_as)}" if event.heard_as else ""
+    return corrected + "  kept" * event.kept
 
 
 def _width(names: Iterable[str]) -> int:

@@ -1,5 +1,6 @@
 """A sound level meter: one source's A-weighted levels, summed up for each minute of the clock."""
 
+import math
 from datetime import UTC, datetime
 from functools import cache
 
@@ -49,7 +50,7 @@ class LevelMeter:
         self._fast = decay / decay.sum()
         self._powers = np.zeros(0)  # the mean squares of this minute's readings
         self._earlier: NDArray[np.float64] | None = None  # those just before it
-        self._began = 0.0  # this minute's first reading, in seconds since 1970
+        self._began = 0.0  # the middle of this minute's first reading, in seconds since 1970
 
     def push(self, samples: Floats, origin: datetime, start: float) -> list[MinuteLevels]:
         """Takes mono `samples`, which begin `start` seconds after the wall time `origin`."""
@@ -109,6 +110,6 @@ class LevelMeter:
         leq_db, max_db, l90_db = (
             round(float(decibels(power)), 1) for power in (powers.mean(), fast[-1], fast[count // 10])
         )
-        began = datetime.fromtimestamp(self._began - self._began % self._reading_seconds, UTC)
+        began = datetime.fromtimestamp(math.floor(100 * self._began) / 100, UTC)
         seconds = round(count * self._reading_seconds, 2)
         return [MinuteLevels(self._source, began, seconds, leq_db, max_db, l90_db)]
