@@ -36,7 +36,7 @@ print(spent, re.search(r"VmHWM:\\s*(\\d+)", status)[1], file=sys.stderr)"""
 LISTEN = """import sys, time
 from mclnn.stream.cli import main
 began = time.thread_time()
-from mclnn.stream.outputs.history import HistoryOutput, Scribe
+from mclnn.stream.outputs.history import HistoryOutput
 spent = [time.thread_time() - began]
 
 def timed(method):
@@ -46,9 +46,8 @@ def timed(method):
         spent.append(time.thread_time() - began)
     return call
 
-for name in ("__init__", "configure", "send", "tick", "wind_down", "close"):
+for name in ("__init__", "configure", "send", "tick", "wind_down", "close", "_store"):
     setattr(HistoryOutput, name, timed(getattr(HistoryOutput, name)))
-Scribe._run = timed(Scribe._run)
 assert main() == 0
 print(sum(spent), time.process_time(), file=sys.stderr)"""
 

@@ -59,7 +59,11 @@ def _parser() -> Parser:
     add("--unkeep", action="store_true", help="stop keeping them")
     add("--delete", action="store_true", help="delete them and their clips, after asking")
     output.add_argument("--yes", action="store_true", help="delete without asking")
-    add = parser.add_argument_group("what to print (by default, events)").add_mutually_exclusive_group().add_argument
+    add = (
+        parser.add_argument_group("what to print (by default, events)")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
     parser.set_defaults(listing="events")
     for listing, meaning in ("gaps", "the gaps in listening"), ("levels", "each minute's noise"):
         add(f"--{listing}", dest="listing", action="store_const", const=listing, help=meaning)
@@ -68,14 +72,23 @@ def _parser() -> Parser:
 
 def show(argv: list[str] | None) -> None:
     given = _parser().parse_args(argv)
-    reports, changes = given.report or given.report_folder, given.keep or given.unkeep or given.delete
+    reports, changes = (
+        given.report or given.report_folder,
+        given.keep or given.unkeep or given.delete,
+    )
     if given.listing != "events" and (reports or changes):
-        reason = f"a report always shows the {given.listing}" if reports else "only events can be changed"
+        reason = (
+            f"a report always shows the {given.listing}"
+            if reports
+            else "only events can be changed"
+        )
         raise UsageError(f"{reason}; leave --{given.listing} out")
     if given.report:
         check_output(given.report, REPORT)
     # A report is for sending on, so it does not tell where the recordings are.
-    with History(given.file or _file_in_settings(given.config), hide_paths=bool(reports)) as history:
+    with History(
+        given.file or _file_in_settings(given.config), hide_paths=bool(reports)
+    ) as history:
         wanted = _filter(given, history)
         if given.report:
             with atomic_write(given.report, REPORT) as file:
@@ -139,7 +152,9 @@ def _filter(given: argparse.Namespace, history: History) -> Filter:
     # An empty value, as an unset variable of a script gives, must not widen what is deleted.
     for flag, value in vars(given).items():
         if value == "" or (isinstance(value, list) and "" in value):
-            raise UsageError(f"--{flag.replace('_', '-')} is empty; give it a value or leave it out")
+            raise UsageError(
+                f"--{flag.replace('_', '-')} is empty; give it a value or leave it out"
+            )
     return parse_filter(
         history,
         since=given.since,

@@ -12,9 +12,7 @@ from ...model.common.files import private_mode
 
 # Only files whose names match this are ours to remove. The time is UTC, or else the place in a
 # recording whose start is unknown.
-CLIP_NAME = re.compile(
-    r"(?:\d{8}T\d{6}Z|\d+h\d\dm\d\ds)_[\w-]*_mclnn-[0-9a-f]{6}\.flac"
-)
+CLIP_NAME = re.compile(r"(?:\d{8}T\d{6}Z|\d+h\d\dm\d\ds)_[\w-]*_mclnn-[0-9a-f]{6}\.flac")
 # An empty file with this after a clip's name tells every listener's quota to leave the clip.
 KEEP_SUFFIX = ".keep"
 # These can pass by themselves, so listening starts in spite of them.

@@ -46,7 +46,9 @@ def csv_lines(
         line.truncate()
 
 
-def _records(history: History, wanted: Filter, listing: Listing) -> Iterable[Gap | LoggedMinute | StoredEvent]:
+def _records(
+    history: History, wanted: Filter, listing: Listing
+) -> Iterable[Gap | LoggedMinute | StoredEvent]:
     if listing == "levels":
         return minute_levels(history, wanted)
     if listing == "gaps":

@@ -25,11 +25,17 @@ class HourlyCounts:
     """
 
     def __init__(
-        self, history: History, wanted: Filter, since: datetime, until: datetime, zone: tzinfo | None
+        self,
+        history: History,
+        wanted: Filter,
+        since: datetime,
+        until: datetime,
+        zone: tzinfo | None,
     ) -> None:
         self._zone = zone
         self._asked = [
-            not wanted.hours or any(within_hours(60 * hour + one, wanted.hours) for one in range(60))
+            not wanted.hours
+            or any(within_hours(60 * hour + one, wanted.hours) for one in range(60))
             for hour in range(24)
         ]
         # By label and day: the events that began in each hour, and the seconds that they lasted.

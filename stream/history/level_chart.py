@@ -15,7 +15,7 @@ from .times import DAY, HOUR, MINUTE, day_parts, length, to_datetime, to_millise
 
 MAX_DAYS_APART = 8  # up to this many days are each drawn minute by minute; more, in one chart
 MAX_STEPS, MAX_LANES, MAX_NAME_LETTERS = 1_440, 6, 17
-LEFT, WIDTH, TOP, HEIGHT, LANE = 110, 815, 8, 110, 13  # pixels
+LEFT, WIDTH, TOP, HEIGHT, LANE = 110, 800, 8, 110, 13  # pixels
 LEGEND = (
     '<p class="legend">A-weighted levels: <span><i class="leq"></i>Leq, the mean power</span>'
     ' <span><i class="range"></i>from L90, the level exceeded for 90% of the time, up to the'
@@ -89,12 +89,7 @@ def _chart(
         y = TOP + HEIGHT * (high - db) / (high - low)
         yield f'<path class="grid" d="M{LEFT} {y:.1f}h{WIDTH}"/>'
         yield f'<text class="end" x="{LEFT - 6}" y="{y + 4:.1f}">{db}</text>'
-    form = "%H:%M" if len({one.astimezone(zone).date() for one in edges[:-1]}) == 1 else "%Y-%m-%d"
-    every = next((one for one in (1, 2, 5, 10, 15, 30, 60, 120) if len(levels) <= 8 * one), 190)
-    for place in range(0, len(levels), 180 if every > 120 else every):
-        x = LEFT + WIDTH * place / len(levels)
-        yield f'<path class="grid" d="M{x:.1f} {TOP}v{HEIGHT + 4}"/>'
-        yield f'<text x="{x + 2:.1f}" y="{TOP + HEIGHT + 13}">{edges[place].astimezone(zone):{form}}</text>'
+    yield from _time_axis(edges[:-1], zone)
 
     def down(db: float) -> str:
         return f"{high - max(low, db):.1f}"
@@ -109,18 +104,42 @@ def _chart(
     yield f'<g transform="translate({LEFT} {TOP}) scale({across:.5f} {HEIGHT / (high - low):.4f})">'
     yield f'<path class="range" d="{"".join(ranges)}"/><path class="leq" d="{"".join(line)}"/></g>'
     for lane, label in enumerate(lanes):
-        y, name = lanes_top + LANE * lane, printable(label)
-        name = name if len(name) <= MAX_NAME_LETTERS else name[: MAX_NAME_LETTERS - 1] + "…"
-        marks = "".join(
-            f"M{LEFT + across * place:.1f} {y}h{max(1.5, across):.1f}v10H{LEFT + across * place:.1f}z"
-            for place, level in enumerate(levels)
-            if level and label in level.labels
-        )
-        yield f'<text class="end" x="{LEFT - 6}" y="{y + 9}">{escape(name)}</text>'
-        yield f'<path class="quiet" d="M{LEFT} {y}h{WIDTH}v10H{LEFT}z"/><path class="s2" d="{marks}"/>'
+        places = [place for place, level in enumerate(levels) if level and label in level.labels]
+        yield _lane(label, places, across, lanes_top + LANE * lane)
     if more := len(on) - len(lanes):
-        yield f'<text x="{LEFT}" y="{lanes_top + LANE * len(lanes) + 9}">and {more} rarer labels</text>'
+        y = lanes_top + LANE * len(lanes) + 9
+        yield f'<text x="{LEFT}" y="{y}">and {more} rarer label{"s" * (more > 1)}</text>'
     yield "</svg>"
+
+
+def _time_axis(steps: list[datetime], zone: tzinfo | None) -> Iterator[str]:
+    """Round times within one day, and else the beginnings of days."""
+    local = [step.astimezone(zone) for step in steps]
+    if local[0].date() == local[-1].date():
+        every = next(one for one in (1, 2, 5, 10, 15, 30, 60, 120, 180) if len(local) <= 9 * one)
+        ticks = {
+            place: f"{one:%H:%M}"
+            for place, one in enumerate(local)
+            if (60 * one.hour + one.minute) % every == 0
+        }
+    else:
+        days = [place for place in range(1, len(local)) if local[place].date() != local[place - 1].date()]
+        ticks = {place: f"{local[place]:%Y-%m-%d}" for place in days[:: ceil(len(days) / 8)]}
+    for place, text in ticks.items():
+        x = LEFT + WIDTH * place / len(local)
+        yield f'<path class="grid" d="M{x:.1f} {TOP}v{HEIGHT + 4}"/>'
+        yield f'<text class="middle" x="{x:.1f}" y="{TOP + HEIGHT + 14}">{text}</text>'
+
+
+def _lane(label: str, places: list[int], across: float, y: int) -> str:
+    """A label's name, and a mark for each step in which it was on. A step is `across` wide."""
+    name, width = printable(label), f"{max(1.5, across):.1f}"
+    name = name if len(name) <= MAX_NAME_LETTERS else name[: MAX_NAME_LETTERS - 1] + "…"
+    marks = "".join(f"M{LEFT + across * place:.1f} {y}h{width}v10h-{width}z" for place in places)
+    return (
+        f'<text class="end" x="{LEFT - 6}" y="{y + 9}">{escape(name)}</text>'
+        f'<path class="quiet" d="M{LEFT} {y}h{WIDTH}v10H{LEFT}z"/><path class="s2" d="{marks}"/>'
+    )
 
 
 def _text(text: str) -> str:

@@ -52,7 +52,9 @@ class History:
         runs = self.rows(recent, self.now - PRESUMED_DEAD)
         self._running = {run for run, process in runs if may_be_running(process)}
         # SQL: the present if a row's run is alive, and else null.
-        self.now_if_running = f"iif(run IN ({', '.join(map(str, self._running))}), {self.now}, NULL)"
+        self.now_if_running = (
+            f"iif(run IN ({', '.join(map(str, self._running))}), {self.now}, NULL)"
+        )
         # SQL. A period that was never ended lasts for as long as its run was seen alive.
         seen = "(SELECT seen FROM runs WHERE runs.id = run)"
         self._period_end = f"coalesce(ended, {self.now_if_running}, {seen}, began)"
@@ -93,7 +95,9 @@ class History:
 
     def source_choices(self, *, stored: bool = False) -> list[str]:
         """What a list offers to filter by: the live sources, and the folders of recordings."""
-        live = {name for (name,) in self.rows("SELECT DISTINCT source FROM periods WHERE NOT recorded")}
+        live = {
+            name for (name,) in self.rows("SELECT DISTINCT source FROM periods WHERE NOT recorded")
+        }
         choices = source_names.choices(self.stored_sources(), live)
         return choices if stored else list(map(self.shown, choices))
 
@@ -294,7 +298,9 @@ class History:
                 last = max(last, until)
             absence = "not recorded" if recorded else "not running"
             whole = StateSpan(heard_before or first, heard_after or last, absence)
-            periods = self._periods(wanted, whole, f"recorded = {recorded:d} AND {_GROUP} = ?", name)
+            periods = self._periods(
+                wanted, whole, f"recorded = {recorded:d} AND {_GROUP} = ?", name
+            )
             found = unheard(periods, whole)
             if first <= deleted_before:
                 deleted = StateSpan(since, deleted_before, "deleted", "older than keep_days")

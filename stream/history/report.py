@@ -9,14 +9,14 @@ from urllib.parse import quote
 
 from ...model.common.text import printable
 from .filters import Filter
+from .gaps import folded
 from .heatmap import HeatMaps
 from .hourly import HourlyCounts
 from .level_chart import level_charts
 from .reader import History
 from .records import Gap, ShortGaps, StoredEvent
-from .times import SECOND, length, local_time
-from .gaps import folded
 from .table import gap_note, notes
+from .times import SECOND, length, local_time
 
 LISTED_SOURCES, LISTED_EVENTS = 5, 10
 MAX_PLAYERS = 300  # more of them would slow a browser down, so further clips are only linked
@@ -176,7 +176,8 @@ def _table(columns: Mapping[str, str], rows: Iterable[Sequence[str]]) -> str:
     def line(tag: str, cells: Iterable[str]) -> str:
         pairs = zip(columns.values(), cells, strict=True)
         return "\n<tr>" + "".join(
-            f'<{tag} class="{name}">{cell if name == "html" else _text(cell)}' for name, cell in pairs
+            f'<{tag} class="{name}">{cell if name == "html" else _text(cell)}'
+            for name, cell in pairs
         )
 
     body = "".join(line("td", row) for row in rows)

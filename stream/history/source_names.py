@@ -47,5 +47,5 @@ def short_names(sources: Iterable[str]) -> dict[str, str]:
 
 def _endings(folder: str) -> list[str]:
     """Its last part, its last two, and so on."""
-    parts = folder.split(os.sep)  # noqa: PTH206, since the name must stay as it was typed
-    return [os.sep.join(parts[-count:]) for count in range(1, len(parts) + 1)]
+    starts = [0, *(place + 1 for place, letter in enumerate(folder) if letter == os.sep)]
+    return [folder[start:] for start in reversed(starts)]

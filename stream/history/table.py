@@ -26,7 +26,8 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
         yield f"{'began':19}  {names}  {'length':>11}  score   dBFS  clip\n"
         for event in history.events(wanted):
             names = f"{_padded(event.label, label_width)}  {_padded(event.source, source_width)}"
-            yield f"{_began(event, zone):19}  {names}  {_measures(event)}  {_clip(event)}{_marks(event)}\n"
+            rest = f"{_measures(event)}  {_clip(event)}{_marks(event)}"
+            yield f"{_began(event, zone):19}  {names}  {rest}\n"
         yield "\n"
     span = history.span(wanted)
     undated = sum(total.count for total in history.undated_totals(wanted))
@@ -66,7 +67,8 @@ def gap_note(gap: Gap | ShortGaps, zone: tzinfo | None) -> str:
         return gap.explanation
     began, whole = local_time(gap.whole_began, zone), length(gap.whole_seconds)
     if gap.whole_ended:
-        return f"{gap.explanation} (part of {whole}, from {began} to {local_time(gap.whole_ended, zone)})"
+        ended = local_time(gap.whole_ended, zone)
+        return f"{gap.explanation} (part of {whole}, from {began} to {ended})"
     return f"{gap.explanation} (still going on, for {whole} since {began})"
 
 

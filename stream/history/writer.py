@@ -99,7 +99,8 @@ class HistoryWriter:
             return row
         self._delete_events(other for other, is_edited in stored[1:] if not is_edited)
         [(kept, clip)] = self._execute(
-            "UPDATE events SET source = ?1, began = coalesce(?2, began + round(1000 * (?3 - time))),"
+            "UPDATE events SET source = ?1,"
+            " began = coalesce(?2, began + round(1000 * (?3 - time))),"
             " time = ?3, duration = ?4, score = ?5, level_db = ?6, clock = ?7, run = ?8,"
             f" clip = iif({_IS_EDITED}, coalesce(clip, ?9), coalesce(?9, clip)), no_clip = ?10,"
             " calibration_db = ?11 WHERE rowid = ?12 RETURNING kept, clip",
@@ -123,7 +124,11 @@ class HistoryWriter:
         )
         for key in {*fingerprint.version_1, *(key for (key,) in keys)} - {fingerprint.key}:
             if fingerprint.matches(key):
-                for table, column in ("events", "recording"), ("levels", "recording"), ("periods", "id"):
+                for table, column in (
+                    ("events", "recording"),
+                    ("levels", "recording"),
+                    ("periods", "id"),
+                ):
                     rename = f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"
                     self._execute(rename, fingerprint.key, key)
 
@@ -141,7 +146,8 @@ class HistoryWriter:
         """
         heard = {self.store_event(end, recording, calibration_db) for end in ends}
         stored = self._execute(
-            f"SELECT rowid, label FROM events WHERE recording = ? AND time <= ? AND NOT {_IS_EDITED}",
+            f"SELECT rowid, label FROM events WHERE NOT {_IS_EDITED}"
+            " AND recording = ? AND time <= ?",
             *(recording, seconds),
         ).fetchall()
         labels = set(map(storable_text, labels))
@@ -152,7 +158,9 @@ class HistoryWriter:
     ) -> None:
         """Stores a recording's span and its levels, unless more of it was heard before."""
         self.store_period(span)
-        if self._execute("SELECT 1 FROM periods WHERE id = ? AND ended = ?", span.id, span.ended).fetchall():
+        if self._execute(
+            "SELECT 1 FROM periods WHERE id = ? AND ended = ?", span.id, span.ended
+        ).fetchall():
             self._execute("DELETE FROM levels WHERE recording = ?", span.id)
             for minute in minutes:
                 self.store_levels(minute, calibration_db, span.id)
@@ -183,7 +191,9 @@ class HistoryWriter:
         for name in names:
             if (kind, name) not in self._named:
                 self._named.add((kind, name))
-                self._execute("INSERT OR IGNORE INTO names VALUES (?, ?)", kind, storable_text(name))
+                self._execute(
+                    "INSERT OR IGNORE INTO names VALUES (?, ?)", kind, storable_text(name)
+                )
 
     def delete_before(self, limit: int) -> bool:
         """Deletes some of what is older than `limit`, in milliseconds. True once all of it is."""

@@ -14,7 +14,13 @@ import soundfile
 from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError, UsageError
 from ...model.common.files import PARTIAL_SUFFIX, atomic_write, make_private_folder, private_mode
-from ..history.clip_files import CLIP_NAME, KEEP_SUFFIX, PASSING_DISK_FAULTS, make_private, name_part
+from ..history.clip_files import (
+    CLIP_NAME,
+    KEEP_SUFFIX,
+    PASSING_DISK_FAULTS,
+    make_private,
+    name_part,
+)
 
 STALE_SECONDS = 60  # a younger partial file may belong to another listener
 MAX_SCANNING_SHARE = 0.05  # of the time; so a very large folder is not listed for every clip
@@ -97,7 +103,9 @@ class ClipStore:
         with os.scandir(self._folder) as entries:
             found = {entry.name: entry.inode() for entry in entries}
         found = {name: inode for name, inode in found.items() if name + KEEP_SUFFIX not in found}
-        known = {name: one.st_ino for clips in self._by_label.values() for name, one in clips.items()}
+        known = {
+            name: one.st_ino for clips in self._by_label.values() for name, one in clips.items()
+        }
         self._scan_at = began + (time.monotonic() - began) / MAX_SCANNING_SHARE
         for name, _ in known.items() - found.items():
             self._forget(name)

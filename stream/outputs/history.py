@@ -182,7 +182,9 @@ class HistoryOutput(Output):
         labels = self._sources[source].watched if source in self._sources else ()
         calibration_db = self._calibration_db(source)
         self._changes.put(
-            lambda writer: writer.replace_events(heard.key, heard.ends, labels, seconds, calibration_db)
+            lambda writer: writer.replace_events(
+                heard.key, heard.ends, labels, seconds, calibration_db
+            )
         )
         if not heard.began:
             return
@@ -205,7 +207,10 @@ class HistoryOutput(Output):
                     warned = True
                     log.warning(
                         "cannot write the history %s: %s; events wait in memory until it can be",
-                        *(self._path, error if isinstance(error, sqlite3.Error) else explain(error)),
+                        *(
+                            self._path,
+                            error if isinstance(error, sqlite3.Error) else explain(error),
+                        ),
                     )
                 time.sleep(RETRY_SECONDS)
         return None
@@ -234,7 +239,10 @@ def _make_file(path: Path) -> None:
                     _make_file(path)
             elif isinstance(error, OSError) and error.errno not in PASSING_DISK_FAULTS:
                 raise UsageError(f"cannot keep the history in {path}: {error.strerror}") from error
-            elif isinstance(error, sqlite3.Error) and error.sqlite_errorcode & 0xFF not in PASSING_SQLITE_FAULTS:
+            elif (
+                isinstance(error, sqlite3.Error)
+                and error.sqlite_errorcode & 0xFF not in PASSING_SQLITE_FAULTS
+            ):
                 raise UsageError(f"cannot keep the history in {path}: {error}") from error
 
 

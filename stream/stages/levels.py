@@ -41,7 +41,7 @@ class LevelMeter:
         self._source, self._rate = source, rate
         self._reading_samples = round(READING_SECONDS * rate)
         self._reading_seconds = self._reading_samples / rate
-        # Each block gives whole readings, and begins with the samples that the filter looks back on.
+        # A block begins with the samples that the filter looks back on, and gives whole readings.
         self._step = (BLOCK_SAMPLES - TAPS) // self._reading_samples * self._reading_samples
         self._waiting = [np.zeros(TAPS // 2, np.float32)]
         self._waiting_samples = TAPS // 2
@@ -108,7 +108,8 @@ class LevelMeter:
         fast = np.sort(np.convolve(joined, self._fast, "valid"))
         self._earlier = joined[count:]
         leq_db, max_db, l90_db = (
-            round(float(decibels(power)), 1) for power in (powers.mean(), fast[-1], fast[count // 10])
+            round(float(decibels(power)), 1)
+            for power in (powers.mean(), fast[-1], fast[count // 10])
         )
         began = datetime.fromtimestamp(math.floor(100 * self._began) / 100, UTC)
         seconds = round(count * self._reading_seconds, 2)

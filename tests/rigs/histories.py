@@ -6,11 +6,12 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from mclnn.stream.history.records import Period
 from mclnn.stream.history.times import DAY, HOUR, MINUTE, to_milliseconds
-from mclnn.stream.history.writer import Writer
-from mclnn.stream.messages import Event
+from mclnn.stream.history.writer import HistoryWriter
+from mclnn.stream.messages import Event, MinuteLevels
 
 LABELS = ("dog", "speech", "door_wood_knock", "siren")
 SOURCES = ("yard", "hall")
@@ -29,14 +30,29 @@ def period(source, state, began, ended, detail="", recorded=False):
     return Period(secrets.token_hex(8), source, state, detail, *limits, recorded)
 
 
-def store(path, events=(), periods=()):
-    """Adds pairs from `event`, and periods, as one run that is then over."""
-    with closing(Writer(path)) as writer, writer.transaction(last=True):
+def minute(began, leq_db, source="yard", seconds=60.0):
+    """Its maximum is 10 dB above `leq_db`, and its L90 5 dB below."""
+    return MinuteLevels(source, began, seconds, leq_db, leq_db + 10, leq_db - 5)
+
+
+def clip_file(folder="clips", label="dog"):
+    """The path of a new file that is named as a clip is."""
+    path = Path(folder, f"20200501T000000Z_yard_{label}_mclnn-{secrets.token_hex(3)}.flac")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(path.name.encode())
+    return str(path.absolute())
+
+
+def store(path, events=(), periods=(), minutes=(), calibration_db=None):
+    """Adds pairs from `event`, periods and levels, as one run that is then over."""
+    with closing(HistoryWriter(path)) as writer, writer.transaction(last=True):
         for lines in events:
             for line in lines:
-                writer.store_event(line)
+                writer.store_event(line, None, calibration_db)
         for one in periods:
             writer.store_period(one)
+        for one in minutes:
+            writer.store_levels(one, calibration_db)
     return path
 
 
@@ -71,7 +87,8 @@ def fill(path, events, days, until=None, labels=LABELS, sources=SOURCES):
     )
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.executemany(
-            "INSERT INTO events VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, NULL, 'off', ?4, 0, NULL)",
+            "INSERT INTO events (id, source, label, began, time, duration, score, level_db,"
+            " no_clip, clock, run) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, 'off', ?4, 0)",
             rows,
         )
         connection.executemany("REPLACE INTO names VALUES ('label', ?)", zip(labels))

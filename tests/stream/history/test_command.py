@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from mclnn.stream.history.cli import main
+from mclnn.stream.history.edits import relabel
 from tests.rigs import sounds
-from tests.rigs.histories import event, fill, period, store
+from tests.rigs.histories import clip_file, event, fill, minute, period, store
 
 FORMULA = '=1+1;"<script>\x1b[2J犬'
 
@@ -79,7 +80,8 @@ def test_nothing_happened_is_told_from_nobody_was_listening(history):
     quiet = history("h.db", "--since", "2020-10-25 10:00", "--until", "2020-10-25 11:00")
     assert re.fullmatch(r"No events from .*\n\nNo gaps in listening\.\n", quiet)
     assert re.fullmatch(
-        r"(?s)No events .* 8 h 00 min  not running\n", history("h.db", "--since=8h")
+        r"(?s)No events .* 8 h 00 min  not running \(still going on, .* since 2020-10-26 01:00:00\)\n",
+        history("h.db", "--since=8h"),
     )
 
 
@@ -89,7 +91,7 @@ def test_json_and_csv_hold_the_same_and_names_stay_text(history):
     assert (lines[3]["label"], lines[4]["state"]) == (FORMULA, "unfinished")
     text = history("h.db", "--csv")
     assert text.startswith("\ufeff")
-    lines[3] |= {"label": f"'{FORMULA}", "source": "'@hall"}
+    lines[3] |= {"label": "'" + FORMULA.replace("\x1b", "\\x1b"), "source": "'@hall"}
     cells = [{key: "" if one is None else str(one) for key, one in row.items()} for row in lines]
     assert list(csv.DictReader(io.StringIO(text[1:]))) == cells
     gap = json.loads(history(*SUNDAY, "--gaps", "--json"))
@@ -129,6 +131,13 @@ def test_a_long_report_gives_every_day_its_count(history):
         (["h.db", "--label", "dog,dgo"], "no label 'dgo'; did you mean 'dog'?"),
         (["h.db", "--source", "yrad"], "no source 'yrad'; did you mean 'yard'?"),
         (["h.db", "--since", "today", "--until", "yesterday"], "must be earlier"),
+        (["h.db", "--hours", "night"], "write two times of day"),
+        (["h.db", "--min-level", "55"], "no source is calibrated"),
+        (["h.db", "--min-seconds", "nan"], "is not a length"),
+        (["h.db", "--delete", "--yes", "--label", ""], "--label is empty"),
+        (["h.db", "--delete", "--yes", "--id", "abc"], "no event whose id is 'abc'"),
+        (["h.db", "--delete", "--gaps"], "only events can be changed"),
+        (["h.db", "--report-folder", "."], "name a new or empty folder"),
         (["h.db", "--report", "h.db"], "is not an mclnn report"),
         (["h.db", "--csv", "--json"], "not allowed with"),
         (["missing.db"], "there is no history in missing.db"),
@@ -153,7 +162,7 @@ def test_what_is_not_a_sound_history_is_refused(history):
     Path("cut.db").write_bytes(Path("h.db").read_bytes()[:9000])
     assert "cannot read the history cut.db" in history("cut.db", status=1)
     with closing(sqlite3.connect("h.db")) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     assert "newer mclnn" in history("h.db", status=2)
 
 
@@ -163,3 +172,108 @@ def test_events_whose_time_is_unknown_are_never_passed_over_in_silence(history):
     assert "Left out: 1 from recordings whose start is unknown" in history(*SUNDAY)
     history(*SUNDAY, "--report", "report.html")
     assert re.search(r"time is unknown(?s:.*)rooster", Path("report.html").read_text())
+
+
+def listed(history, field, *arguments):
+    return [json.loads(line)[field] for line in history("h.db", "--json", *arguments).splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "durations"),
+    [
+        (["--label", "door bell,KNOCKING"], [7, 8]),
+        (["--min-level=-10 dB"], [30]),
+        (["--min-level", "60"], [7, 8]),
+        (["--min-seconds", "1min"], [60, 90]),
+        (["--hours", "23:45-02:45"], [60, 30, 90, None]),
+        (["--hours", "11am-1pm", "--source", "card"], [7]),
+    ],
+)
+def test_events_are_chosen_by_name_level_length_and_hours(history, arguments, durations):
+    heard = [
+        event("doorbell", at("25T12:00+01"), 7, "card/a.wav"),
+        event("door_wood_knock", at("25T13:00+01"), 8, "card/b.wav"),
+    ]
+    store(Path("h.db"), heard, calibration_db=95.0)
+    assert listed(history, "duration", *arguments) == durations
+
+
+def test_a_corrected_event_has_its_new_label_everywhere_until_that_is_undone(history):
+    before, [loudest] = history("h.db", "--json"), listed(history, "id", "--min-level", "-10")
+    for label in ("siren", "fox"):
+        relabel(Path("h.db"), {loudest: label, "unknown": label})
+    assert listed(history, "heard_as", "--label", "fox") == ["dog"]
+    assert re.search(r"fox .* corrected from dog(?s:.*)fox +1 event", history("h.db"))
+    assert '"fox"' in history("h.db", "--csv")
+    history(*SUNDAY, "--report", "report.html")
+    assert re.search(r"<h2>fox(?s:.*)fox \(corrected from dog\)", Path("report.html").read_text())
+    relabel(Path("h.db"), {loudest: None})
+    assert history("h.db", "--json") == before
+
+
+def test_deleting_asks_with_the_count_and_spares_what_is_kept(history, monkeypatch):
+    Path("notes.flac").touch()
+    clips = [clip_file(), clip_file(), "notes.flac"]
+    heard = [event("cat", at("25T12:00+01"), clip=clip) for clip in clips]
+    store(Path("h.db"), heard)
+    assert history("h.db", "--keep", "--id", heard[0][0].id) == "Keeping 1 event.\n"
+    for answer, status, said, left in [
+        ("", 2, "add --yes", 3),
+        ("no\n", 0, "Nothing was deleted", 3),
+        ("Y\n", 0, "Sparing 1 event.*Delete 2 events and 2 clips.*Deleted 2", 1),
+    ]:
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+        assert re.search(said, history("h.db", "--label=cat", "--delete", status=status), re.DOTALL)
+        assert len(listed(history, "id", "--label=cat")) == left
+    assert [Path(clip).exists() for clip in clips] == [True, False, True]
+    assert heard[1][0].id.encode() not in Path("h.db").read_bytes()
+    assert history("h.db", "--kept", "--delete", "--yes") == "Deleted 1 event.\n"
+    assert (list(Path("clips").iterdir()), len(listed(history, "id"))) == ([], 5)
+
+
+def test_the_report_shows_no_hour_as_quiet_in_which_one_source_was_dead(history):
+    store(Path("h.db"), periods=[period("hall", "listening", at("24T22:00+02"), at("25T12:00+01"))])
+    history(*SUNDAY, "--label", "dog", "--report", "report.html")
+    row = Path("report.html").read_text().split("Sun 2020")[1]
+    cells = re.findall(r'<td class="(\w+)">([^<\n]*)', row)
+    assert [hour for hour in range(24) if cells[hour][0] == "partial"] == [5, 6, *range(12, 24)]
+    assert cells[24] == ("sum", "2*")
+
+
+def test_a_report_since_1900_leaves_out_the_years_of_which_nothing_is_known(history):
+    store(Path("h.db"), [event("dog", datetime.fromisoformat("1970-01-02T00:00Z"))])
+    history("h.db", "--since", "1900-01-01", "--until", "2020-10-26", "--report", "report.html")
+    page = Path("report.html").read_text()
+    assert "From <b>1970-01-02" in page
+    assert f"3 of {364 + 299}" in page
+
+
+def test_the_noise_log_is_listed_and_drawn_and_says_whether_it_is_calibrated(history):
+    night = [minute(at(f"25T02:{29 + n}+01"), db) for n, db in enumerate((-60, -40, -50, -60))]
+    store(Path("h.db"), minutes=night)
+    store(Path("h.db"), minutes=[minute(at("25T12:00+01"), -40, "hall")], calibration_db=90.0)
+    assert listed(history, "labels", "--levels") == [[], ["dog"], ["dog"], [], []]
+    assert listed(history, "leq_db", "--levels", "--min-level", "-55") == [-40, -50]
+    assert listed(history, "source", "--levels", "--hours", "11-13") == ["hall"]
+    assert re.search(r"12:00:00 +50.0 +60.0 +45.0  dB\(A\)  hall", history("h.db", "--levels"))
+    assert '"dBFS(A), uncalibrated",-40.0' in history("h.db", "--levels", "--csv")
+    history(*SUNDAY, "--report", "report.html")
+    hall, yard = Path("report.html").read_text().split("<h2>Noise at ")[1:]
+    assert re.match(r"(?s)hall, in dB\(A\).*Leq 50.0, maximum 60.0", hall)
+    assert re.match(r"(?s)yard, in dBFS\(A\), uncalibrated.*Leq -45.5, maximum -30.0.*>dog<", yard)
+
+
+def test_a_report_folder_holds_its_clips_and_no_path_of_this_machine(history):
+    clips = [clip_file(), clip_file()]
+    heard = [
+        event(label, at("25T12:00+01"), 2, str(Path("card/a.wav").absolute()), clip=clip)
+        for label, clip in zip(("dog", "cat"), clips, strict=True)
+    ]
+    store(Path("h.db"), heard)
+    assert "with 1 clip" in history("h.db", "--label=dog", "--report-folder", "out")
+    page = Path("out/report.html").read_text()
+    [played] = re.findall(r'<audio [^>]*src="([^"]+)"', page)
+    assert Path("out", played).read_bytes() == Path(clips[0]).read_bytes()
+    assert list(Path("out/clips").iterdir()) == [Path("out", played)]
+    assert ">card/a.wav" in page
+    assert str(Path.cwd()) not in page

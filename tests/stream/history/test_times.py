@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from mclnn.model.common.errors import UsageError
-from mclnn.stream.history.times import HOUR, parse_time, stretches, to_milliseconds
+from mclnn.stream.history.times import HOUR, day_parts, parse_time, to_milliseconds
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOW = datetime(2026, 3, 29, 8, 30, tzinfo=BERLIN).astimezone(UTC)  # the clocks went on at 02:00
@@ -53,5 +53,5 @@ def test_what_is_no_time_or_could_be_two_is_refused(typed):
 )
 def test_a_day_is_as_long_as_the_clocks_make_it(zone, day, hours):
     midnight = to_milliseconds(parse_time(day, ZoneInfo(zone)))
-    parts = stretches(midnight - 50 * HOUR, midnight + 50 * HOUR, ZoneInfo(zone))
+    parts = day_parts(midnight - 50 * HOUR, midnight + 50 * HOUR, ZoneInfo(zone))
     assert sum(one.ended - one.began for one in parts if str(one.day) == day) == hours * HOUR
