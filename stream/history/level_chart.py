@@ -123,7 +123,11 @@ def _time_axis(steps: list[datetime], zone: tzinfo | None) -> Iterator[str]:
             if (60 * one.hour + one.minute) % every == 0
         }
     else:
-        days = [place for place in range(1, len(local)) if local[place].date() != local[place - 1].date()]
+        days = [
+            place
+            for place in range(1, len(local))
+            if local[place].date() != local[place - 1].date()
+        ]
         ticks = {place: f"{local[place]:%Y-%m-%d}" for place in days[:: ceil(len(days) / 8)]}
     for place, text in ticks.items():
         x = LEFT + WIDTH * place / len(local)

@@ -64,7 +64,9 @@ def test_an_event_is_stored_when_it_starts_and_completed_when_it_ends():
         [on] = until(ask)
         assert (on.id, on.began, on.state, on.duration) == (start.id, MAY, "on", None)
         output.send(end)
-    assert ask() == [(start.id, "yard", "dog", MAY, 1, 2.5, 0.9, -12, "ended", None, "quota", None, False)]
+    assert ask() == [
+        (start.id, "yard", "dog", MAY, 1, 2.5, 0.9, -12, "ended", None, "quota", None, False)
+    ]
     assert list(FILE.parent.iterdir()) == [FILE]
 
 
@@ -72,7 +74,13 @@ def test_states_and_a_sleeping_machine_leave_gaps(monkeypatch):
     clock = [MAY]
     monkeypatch.setattr(module, "now", lambda: clock[0])
     with running() as output:
-        for state, seconds in [("listening", 5), ("paused", 7), ("listening", 3), ("", 600), ("", 2)]:
+        for state, seconds in [
+            ("listening", 5),
+            ("paused", 7),
+            ("listening", 3),
+            ("", 600),
+            ("", 2),
+        ]:
             if state:
                 output.send(Status("yard", state, "why", clock[0]))
             clock[0] += timedelta(seconds=seconds)
@@ -138,7 +146,10 @@ def recording(name, heard, seconds=60, clip=None, channel="", began=MAY):
     for label, onset in heard:
         messages += event(label, began + timedelta(0, onset), 2, name, onset, clip=clip)
     if seconds:
-        messages += [minute(began, -40, name, min(60, seconds)), Summary(name, seconds, 0, None, {})]
+        messages += [
+            minute(began, -40, name, min(60, seconds)),
+            Summary(name, seconds, 0, None, {}),
+        ]
     return messages
 
 
@@ -188,7 +199,12 @@ def test_two_runs_on_one_recording_leave_one_run_s_events_whoever_is_ahead(shift
     ahead = recording("a.wav", [("dog", onset) for onset in onsets])
     behind = recording("a.wav", [("dog", onset + shift) for onset in onsets])
     with running("a.wav") as first, running("a.wav") as second:
-        for output, messages in [(first, ahead[:9]), (second, behind[:15]), (first, ahead[9:]), (second, behind[15:])]:
+        for output, messages in [
+            (first, ahead[:9]),
+            (second, behind[:15]),
+            (first, ahead[9:]),
+            (second, behind[15:]),
+        ]:
             send(output, *messages)
             until(lambda output=output: not output.backlog)
     assert [one.time for one in ask()] == [onset + shift for onset in onsets]
