@@ -15,7 +15,7 @@ APPLICATION_ID = int.from_bytes(b"mcln")
 VERSION = 2
 HEARTBEAT_SECONDS = 5  # how often a listener notes that it is still running
 SUFFIXES = (".db", ".sqlite", ".sqlite3")
-PAGE_BYTES = 4096
+HEADER_BYTES, PAGE_BYTES = 100, 4096
 
 # A new history is made as version 1 and then upgraded, so every file has the same tables.
 # `began`, `ended`, `clock` and `seen` are milliseconds since 1970 UTC.
@@ -94,6 +94,8 @@ def check_file(path: Path) -> bool:
         raise _not_a_history(path)
     if not status.st_size:
         return False
+    if status.st_size < HEADER_BYTES and _was_a_history(path, status.st_size):
+        raise DamagedHistory(path, "it is cut short")
     try:
         with closing(_connect(path, "immutable=1")) as connection:
             # With this, SQLite reads the header of a file that is cut short.

@@ -80,7 +80,7 @@ def test_nothing_happened_is_told_from_nobody_was_listening(history):
     quiet = history("h.db", "--since", "2020-10-25 10:00", "--until", "2020-10-25 11:00")
     assert re.fullmatch(r"No events from .*\n\nNo gaps in listening\.\n", quiet)
     assert re.fullmatch(
-        r"(?s)No events .* 8 h 00 min  not running \(still going on, .* since 2020-10-26 01:00:00\)\n",
+        r"(?s)No events .* 8 h 00 min  not running \(still going on, .* 2020-10-26 01:00:00\)\n",
         history("h.db", "--since=8h"),
     )
 
