@@ -73,9 +73,11 @@ class DamagedHistory(MclnnError):
 def is_damage(error: Exception) -> bool:
     """Whether an error from an open history means that its file is damaged."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, DamagedHistory) or code in (
-        sqlite3.SQLITE_CORRUPT,
-        sqlite3.SQLITE_NOTADB,
+    return (
+        # SQLite's message quotes the damaged bytes, which Python may fail to decode.
+        isinstance(error, DamagedHistory | UnicodeDecodeError)
+        or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        or str(error).startswith(("unsupported file format", "no such table", "no such column"))
     )
 
 
@@ -101,6 +103,8 @@ def check_file(path: Path) -> bool:
             # With this, SQLite reads the header of a file that is cut short.
             connection.execute("PRAGMA writable_schema = ON")
             _check_format(connection, path)
+    except UnicodeDecodeError:
+        return True
     except sqlite3.DatabaseError as error:
         # Read without a lock, a sound file can look damaged while it is being written.
         if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:

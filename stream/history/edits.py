@@ -26,7 +26,7 @@ def relabel(path: Path, labels: Mapping[str, str | None]) -> None:
         connection.execute("BEGIN IMMEDIATE")
         connection.executemany(
             "UPDATE events SET label = coalesce(?2, heard_as, label),"
-            " heard_as = iif(?2 IS NULL, NULL, coalesce(heard_as, label)) WHERE id = ?1",
+            " heard_as = CASE WHEN ?2 IS NOT NULL THEN coalesce(heard_as, label) END WHERE id = ?1",
             labels.items(),
         )
         new = {label for label in labels.values() if label}

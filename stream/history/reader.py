@@ -31,7 +31,7 @@ _EVENTS = (
     "SELECT id, source, label, began, time, duration, score, level_db, run, clip, no_clip,"
     " heard_as, kept FROM events"
 )
-_GROUP = f"iif(recorded, '{RECORDINGS}', source)"
+_GROUP = f"CASE WHEN recorded THEN '{RECORDINGS}' ELSE source END"
 
 
 class History:
@@ -44,7 +44,7 @@ class History:
         self.path, self.hide_paths = path, hide_paths
         try:
             self._connection = open_to_read(path)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._unreadable(error) from error
         self._connection.create_function("in_hours", 4, in_hours, deterministic=True)
         self.now = to_milliseconds(datetime.now(UTC))
@@ -52,9 +52,8 @@ class History:
         runs = self.rows(recent, self.now - PRESUMED_DEAD)
         self._running = {run for run, process in runs if may_be_running(process)}
         # SQL: the present if a row's run is alive, and else null.
-        self.now_if_running = (
-            f"iif(run IN ({', '.join(map(str, self._running))}), {self.now}, NULL)"
-        )
+        running = ", ".join(map(str, self._running))
+        self.now_if_running = f"CASE WHEN run IN ({running}) THEN {self.now} END"
         # SQL. A period that was never ended lasts for as long as its run was seen alive.
         seen = "(SELECT seen FROM runs WHERE runs.id = run)"
         self._period_end = f"coalesce(ended, {self.now_if_running}, {seen}, began)"
@@ -73,7 +72,7 @@ class History:
             # `yield from` would close the cursor, which fails once the connection is closed.
             for row in self._connection.execute(query, values):  # noqa: UP028
                 yield row
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._unreadable(error) from error
 
     def set_aside(self) -> list[Path]:
@@ -284,8 +283,8 @@ class History:
         sources = list(
             self.rows(
                 f"SELECT recorded, {_GROUP}, min(began), max({self._period_end}),"
-                " max(iif(state = 'listening' AND began <= ?, began, NULL)),"
-                " min(iif(state = 'listening' AND began >= ?, began, NULL))"
+                " max(CASE WHEN state = 'listening' AND began <= ? THEN began END),"
+                " min(CASE WHEN state = 'listening' AND began >= ? THEN began END)"
                 f" FROM periods WHERE {where} GROUP BY 1, 2 ORDER BY 1, 2",
                 *(since, until, *values),
             )
@@ -383,7 +382,7 @@ class History:
     def _row(self, query: str, *values: object) -> Any:
         return next(self.rows(query, *values), None)
 
-    def _unreadable(self, error: sqlite3.Error) -> MclnnError:
+    def _unreadable(self, error: Exception) -> MclnnError:
         if is_damage(error):
             return DamagedHistory(self.path, error)
         return MclnnError(f"cannot read the history {self.path}: {error}")

@@ -86,30 +86,32 @@ class HistoryWriter:
             stored = self._execute(_OVERLAPPING, recording, label, onset, event.time).fetchall()
         else:
             stored = self._execute("SELECT rowid, 0 FROM events WHERE id = ?", event.id).fetchall()
-        if not stored:  # for an `end`: its start was dropped, or has been deleted
-            stored = self._execute(
+        if stored:
+            row: int = stored[0][0]
+        else:  # for an `end`: its start was dropped, or has been deleted
+            added = self._execute(
                 "REPLACE INTO events (id, source, label, began, time, score, level_db, clock, run,"
-                " recording, calibration_db) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " RETURNING rowid, 0",
+                " recording, calibration_db) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(event.id, source, label, began, onset, event.score, event.level_db),
                 *(clock, self._run, recording, calibration_db),
-            ).fetchall()
-        row: int = stored[0][0]
+            )
+            row = added.lastrowid or 0
         if event.type == "start":
             return row
         self._delete_events(other for other, is_edited in stored[1:] if not is_edited)
-        [(kept, clip)] = self._execute(
+        self._execute(
             "UPDATE events SET source = ?1,"
             " began = coalesce(?2, began + round(1000 * (?3 - time))),"
             " time = ?3, duration = ?4, score = ?5, level_db = ?6, clock = ?7, run = ?8,"
-            f" clip = iif({_IS_EDITED}, coalesce(clip, ?9), coalesce(?9, clip)), no_clip = ?10,"
-            " calibration_db = ?11 WHERE rowid = ?12 RETURNING kept, clip",
+            f" clip = coalesce(CASE WHEN {_IS_EDITED} THEN clip END, ?9, clip), no_clip = ?10,"
+            " calibration_db = ?11 WHERE rowid = ?12",
             *(source, began, onset, event.duration, event.score, event.level_db, clock, self._run),
             event.clip and storable_path(event.clip),
             None if event.clip else event.no_clip or "off",
             *(calibration_db, row),
-        ).fetchall()
-        if kept and clip:  # it was kept while it was on
+        )
+        kept = "SELECT clip FROM events WHERE rowid = ? AND kept AND clip IS NOT NULL"
+        for (clip,) in self._execute(kept, row).fetchall():  # it may have been kept while it was on
             with suppress(OSError):
                 mark_kept(Path(os.fsdecode(clip)), True)
         return row

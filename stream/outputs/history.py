@@ -237,7 +237,7 @@ def _make_file(path: Path) -> None:
         try:
             with writer.transaction(last=True):
                 pass
-        except (sqlite3.Error, DamagedHistory, OSError) as error:
+        except (sqlite3.Error, DamagedHistory, OSError, UnicodeDecodeError) as error:
             if is_damage(error):
                 if _set_aside(writer):
                     _make_file(path)

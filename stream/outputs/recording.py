@@ -17,7 +17,7 @@ MAX_COLUMNS = 4_000
 PLOT_FORMATS = ("png", "svg", "pdf", "jpg")
 
 
-class Span(NamedTuple):
+class LabelSpan(NamedTuple):
     """One event, in seconds into the recording."""
 
     onset: float
@@ -25,7 +25,7 @@ class Span(NamedTuple):
     label: str
 
 
-class Report(Output):
+class RecordingSummary(Output):
     """Gathers the events, and writes its file at the end, unless the source never opened."""
 
     kind: Kind
@@ -34,7 +34,7 @@ class Report(Output):
         check_output(path, self.kind)
         self.name, self.path = str(path), path
         self._onsets: dict[str, float] = {}
-        self._spans: list[Span] = []
+        self._spans: list[LabelSpan] = []
         self._summary: Summary | None = None
 
     def check(self, setup: Setup) -> None:
@@ -48,29 +48,29 @@ class Report(Output):
             self._onsets[message.label] = message.time
         elif isinstance(message, Event):
             onset = self._onsets.pop(message.label)
-            self._spans.append(Span(onset, message.time, printable(message.label)))
+            self._spans.append(LabelSpan(onset, message.time, printable(message.label)))
 
     def close(self) -> None:
         if self._summary:
             self.write(sorted(self._spans), self._summary)
 
-    def write(self, spans: list[Span], summary: Summary) -> None:
+    def write(self, spans: list[LabelSpan], summary: Summary) -> None:
         raise NotImplementedError
 
 
-class LabelTrack(Report):
+class LabelTrack(RecordingSummary):
     """Onset, offset and label with tabs between, as Audacity and sed_eval read them."""
 
     kind = LABEL_TRACK
 
-    def write(self, spans: list[Span], summary: Summary) -> None:
+    def write(self, spans: list[LabelSpan], summary: Summary) -> None:
         with atomic_write(self.path, self.kind) as file:
             for onset, offset, label in spans:
                 guard = "'" if label[0] in "=+-@" else ""  # a spreadsheet would run it
                 file.write(f"{onset:.3f}\t{offset:.3f}\t{guard}{label}\n".encode())
 
 
-class Plot(Report):
+class Plot(RecordingSummary):
     """The spectrogram of the whole recording, under a lane of events for each label."""
 
     kind = PLOT
@@ -110,7 +110,7 @@ class Plot(Report):
         np.maximum.at(self._columns, places, mel)
         self._frames += len(mel)
 
-    def write(self, spans: list[Span], summary: Summary) -> None:
+    def write(self, spans: list[LabelSpan], summary: Summary) -> None:
         from matplotlib.figure import Figure
 
         from ...model.common.fonts import legible

@@ -18,7 +18,7 @@ PRIVATE_LAG_SECONDS = 1.0  # speech at the very end of a clip is recognised only
 ANNOUNCE_SECONDS = 10.0  # how long after its onset a sound may be announced, besides confirming
 
 
-class Piece(NamedTuple):
+class AudioStep(NamedTuple):
     """One step's audio, which begins at `time`."""
 
     time: float
@@ -26,7 +26,7 @@ class Piece(NamedTuple):
     private_times: list[float]  # the decisions in it at which speech was heard
 
 
-class Cut(NamedTuple):
+class ClipAudio(NamedTuple):
     """The audio of a clip, and whether speech was heard in it."""
 
     samples: Floats
@@ -42,7 +42,7 @@ class OpenClip:
     last: float  # and ends; until the event is over, this is the limit of a clip's length
     end: Event | None = None
     announced: bool = False  # whether `end` has gone out already, with a part of the clip
-    cut: Cut | None = None  # made early for an event that outlasts the limit
+    cut: ClipAudio | None = None  # made early for an event that outlasts the limit
 
     @property
     def whole_at(self) -> float:
@@ -57,7 +57,7 @@ class ClipCutter:
     """
 
     def __init__(self, settings: Clips, description: Description, rules: dict[str, Rule]) -> None:
-        self._pieces: deque[Piece] = deque()
+        self._pieces: deque[AudioStep] = deque()
         self._clips: list[OpenClip] = []
         self.configure(settings, description, rules)
 
@@ -76,7 +76,7 @@ class ClipCutter:
         [decisions, labels], and the messages that came of them.
         """
         steps = np.flatnonzero((scores[:, self._private] >= PRIVATE_SCORE).any(axis=1)) + 1
-        self._pieces.append(Piece(time, samples.copy(), (time + steps * self._step).tolist()))
+        self._pieces.append(AudioStep(time, samples.copy(), (time + steps * self._step).tolist()))
         heard_to = time + len(scores) * self._step
         messages = self.attach(messages) + self._finish(heard_to)
         self._forget(heard_to)
@@ -135,16 +135,16 @@ class ClipCutter:
                 messages.append(Clip(clip.end, clip.cut.samples, self._rate, again=True))
         return messages
 
-    def _message(self, end: Event, cut: Cut) -> Message:
+    def _message(self, end: Event, cut: ClipAudio) -> Message:
         return replace(end, no_clip="speech") if cut.private else Clip(end, cut.samples, self._rate)
 
-    def _cut(self, first: float, last: float) -> Cut:
+    def _cut(self, first: float, last: float) -> ClipAudio:
         parts, private = [], False
         for piece in self._pieces:
             start, stop = (max(0, round((at - piece.time) * self._rate)) for at in (first, last))
             parts.append(piece.samples[start:stop])
             private |= any(first <= at <= last + PRIVATE_LAG_SECONDS for at in piece.private_times)
-        return Cut(np.concatenate(parts), private)
+        return ClipAudio(np.concatenate(parts), private)
 
     def _forget(self, heard_to: float) -> None:
         needed = (clip.first for clip in self._clips if not clip.cut)

@@ -291,6 +291,7 @@ def overwritten(first, last):
         lambda data: bytes(len(data)),
         overwritten(0, 100),
         overwritten(100, 4096),
+        overwritten(3550, 3560),
         overwritten(25 * 4096, 28 * 4096),
     ],
 )
