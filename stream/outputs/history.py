@@ -19,7 +19,7 @@ from ..history.records import Period
 from ..history.times import DAY, HOUR, SECOND, to_milliseconds
 from ..history.writer import HistoryWriter
 from ..messages import Event, Failed, Message, MinuteLevels, Opened, Status, Summary, now
-from ..settings.history import History as HistorySettings
+from ..settings.history import HistorySettings
 from ..snapshot import Setup, SourceSetup
 from .output import Output
 
