@@ -113,7 +113,8 @@ def _introduction(
         yield f" Only events that lasted at least {length(wanted.min_seconds)}."
     if wanted.kept or wanted.ids:
         yield " Only chosen events."
-    yield "".join(f" {_text(note)}" for note in notes(history, wanted, zone))
+    shown = replace(wanted, since=span[0]) if span and wanted.since else wanted
+    yield "".join(f" {_text(note)}" for note in notes(history, shown, zone))
     yield f' Made by mclnn on {when(datetime.now(UTC))}.</p><p class="note">{CAUTION}</p>'
 
 

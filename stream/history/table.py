@@ -1,7 +1,7 @@
 """The history as plain text: a line for each event, then the totals and the gaps."""
 
 from collections.abc import Iterable, Iterator
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
 from functools import lru_cache
 
 from rich.cells import cell_len
@@ -50,7 +50,7 @@ def table_lines(history: History, wanted: Filter, zone: tzinfo | None = None) ->
 def notes(history: History, wanted: Filter, zone: tzinfo | None) -> Iterator[str]:
     """Sentences on what the history lacks, which its events and gaps do not show."""
     for source, first in history.first_uses(wanted).items():
-        if wanted.since and first > wanted.since:
+        if wanted.since and first > wanted.since + timedelta(minutes=1):
             yield f"The history of {source} begins at {local_time(first, zone)}."
     if withheld := history.withheld_clips(wanted):
         yield f"Clips withheld because speech was heard: {withheld:,}."
