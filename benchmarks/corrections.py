@@ -10,10 +10,12 @@ import numpy as np
 import soundfile
 
 from mclnn.export.modelfile import Model, load_model
+from mclnn.model.network.architecture import BACKGROUND
 from mclnn.stream import classify
 from mclnn.stream.settings import Settings
-from mclnn.stream.teach.corrections import NOTHING, Clip, propose
+from mclnn.stream.teach.examples import Example
 from mclnn.stream.teach.preview import Announcer
+from mclnn.stream.teach.proposals import propose
 
 from .data import shared_tool
 from .report import machine, row
@@ -102,14 +104,14 @@ def main() -> None:
         for alert in first:
             soundfile.write(path := Path(folder, "clip.flac"), alert.clip, RATE)
             began = time.process_time()
-            corrected = propose(model, NOTHING, [Clip(path, alert.label)]).model
+            corrected = propose(model, BACKGROUND, [Example(path, None, alert.label)]).model
             seconds.append(time.process_time() - began)
             kin = [one for one in false if one[:2] == alert[:2] and one is not alert]
             itself += gone(corrected, [alert])
             same += gone(corrected, [one for one in kin if one.recording == alert.recording])
             like += gone(corrected, [one for one in kin if one.recording != alert.recording])
             lost.append(gone(corrected, [one for one in true if one.label == alert.label]))
-            every = propose(every, NOTHING, [Clip(path, alert.label)]).model
+            every = propose(every, BACKGROUND, [Example(path, None, alert.label)]).model
     points = [100 * sum(one) / sounds for one in lost]
     row("false alerts, each corrected alone", str(len(first)))
     row("cured: that alert", share(itself))

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mclnn.export.modelfile import load_model
-from mclnn.stream.teach.corrections import Clip, propose
+from mclnn.stream.teach.examples import Example
+from mclnn.stream.teach.proposals import propose
 from tests.rigs.commands import listen, run, started
 
 from .cost import costs, listening
@@ -46,7 +47,7 @@ def five_examples_each(base: str, clips: dict[str, list[Path]], fold: int, folde
         for label, paths in clips.items():
             examples = paths[draw * EXAMPLES :][:EXAMPLES]
             others |= {path: label for path in paths if path not in examples}
-            proposal = propose(model, label, [Clip(path) for path in examples])
+            proposal = propose(model, label, [Example(path) for path in examples])
             model, failed = proposal.model, failed + bool(proposal.preview.failure)
         file.write_bytes(model.content)
         rights.append(accuracy(others, "--model", file))

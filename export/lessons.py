@@ -1,26 +1,32 @@
-"""What a model file remembers so that it can be taught: embeddings, never audio.
+"""What a model file keeps so that it can be taught: notes and embeddings, never audio.
 
 They lie in the file's `training_info`, which no runtime computes with, at one byte a value.
 """
 
 import hashlib
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from ..model.audio.frontend import Floats
 from ..model.common.errors import MclnnError
 from ..model.common.schema import Schema
+from ..model.devices import Template
 from ..model.network.architecture import BACKGROUND
 from .graph import proto_of
 from .modelfile import Model
 
 ROOM = -1  # the tag of an embedding that holds only the noise around an example
+EVENT_ID = re.compile(r"[0-9a-f]{32}")
+
+Method = Literal["examples", "device"]
 
 
 @dataclass(frozen=True)
@@ -44,52 +50,95 @@ class Embeddings:
         return self.scale[0] + self.scale[1] * self.codes
 
 
+class ExampleNote(Schema):
+    """What a model file says about one example of a lesson."""
+
+    origin: str = ""  # the name of its file or its microphone
+    event_id: str = ""  # of the event that it corrects
+    audio: str = Field("", pattern=r"^([0-9a-f]{16})?$")  # names its file among the user's examples
+    mistaken: list[str] = []  # the labels that are held back for sounds nearly the same
+    template: Template | None = None  # its pitches and rhythm, if it is matched as a device
+    # Taught devices that mistook it, by their example's `audio`: templates that no longer do.
+    stricter: dict[str, Template] = {}
+
+
 class Note(Schema):
     """What a lesson was about. A lesson for `background` says that its examples are nothing."""
 
     id: str
     label: str
     made: str | None = None  # ISO 8601; version 1 files did not record it
-    origins: list[str] = []  # the names of its files, or the ids of its events
-    recordings: int  # how many the user gave; a long background makes several examples
+    method: Method = "examples"
     replaces: list[str] = []  # the built-in labels that give way while the sound is heard
-    mistaken: list[list[str]]  # for each example, the labels that it was wrongly announced as
+    examples: list[ExampleNote]
+
+    @property
+    def event_ids(self) -> list[str]:
+        return list(dict.fromkeys(one.event_id for one in self.examples if one.event_id))
+
+    @property
+    def origins(self) -> list[str]:
+        """The names of its files, and the ids of its events."""
+        names = (one.event_id or one.origin for one in self.examples)
+        return list(dict.fromkeys(filter(None, names)))
+
+    @property
+    def mistaken(self) -> list[str]:
+        return sorted({label for example in self.examples for label in example.mistaken})
+
+    @property
+    def held_back(self) -> list[str]:
+        """Every label that gives way to it."""
+        return sorted({*self.replaces, *self.mistaken} - {BACKGROUND})
+
+    @property
+    def count(self) -> int:
+        """The examples that the user gave. A long false alarm is kept as several pieces."""
+        return max(1, len(self.origins)) if self.label == BACKGROUND else len(self.examples)
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """One run of mclnn-teach, or one correction. It never changes, so undoing it is exact."""
+    """One run of mclnn-teach, or one correction, as one base model heard it."""
 
     note: Note
     embeddings: Embeddings
 
-    @property
-    def examples(self) -> int:
-        return len(self.note.mistaken)
+    def keeping(self, wanted: Callable[[ExampleNote], bool]) -> "Lesson":
+        """The lesson with only some of its examples, which may be none."""
+        kept = [number for number, one in enumerate(self.note.examples) if wanted(one)]
+        old = self.embeddings
+        rows = np.isin(old.tags, [ROOM, *kept])
+        tags = np.where(old.tags == ROOM, ROOM, np.searchsorted(kept, old.tags)).astype(np.int32)
+        note = self.note.model_copy(update={"examples": [self.note.examples[n] for n in kept]})
+        return Lesson(note, Embeddings(old.codes[rows], old.scale, tags[rows]))
 
 
 @dataclass(frozen=True)
-class Memory:
+class TeachingData:
     """All that the taught part of a model is learned from."""
 
     known: Embeddings  # of the training data
     lessons: Sequence[Lesson] = ()  # oldest first
 
 
-def store(proto: onnx.ModelProto, memory: Memory) -> None:
-    """Puts `memory` in the file, in place of what it held."""
+Memory = TeachingData
+
+
+def store(proto: onnx.ModelProto, data: TeachingData) -> None:
+    """Puts `data` in the file, in place of what it held."""
     del proto.training_info[:]
     graph = proto.training_info.add().initialization
     graph.name = "memory"
-    if notes := [lesson.note for lesson in memory.lessons]:
+    if notes := [lesson.note for lesson in data.lessons]:
         graph.doc_string = TypeAdapter(list[Note]).dump_json(notes).decode()
-    for number, embeddings in enumerate([memory.known, *(x.embeddings for x in memory.lessons)]):
+    for number, embeddings in enumerate([data.known, *(one.embeddings for one in data.lessons)]):
         for part, array in vars(embeddings).items():
             graph.initializer.append(numpy_helper.from_array(array, f"{part}{number}"))
 
 
-def recall(model: Model) -> Memory:
-    """What `store` put in the file."""
+def recall(model: Model) -> TeachingData:
+    """What `store` put in the file, in this release or an earlier one."""
     if not (stored := proto_of(model).training_info):
         raise MclnnError(f"{model.name} cannot be taught; export it from a finished run's best.pt")
     graph = stored[0].initialization
@@ -106,19 +155,53 @@ def recall(model: Model) -> Memory:
         if any(map(onnx.external_data_helper.uses_external_data, tensors.values())):
             raise ValueError("it points at other files")
         if graph.doc_string:
-            notes = TypeAdapter(list[Note]).validate_json(graph.doc_string)
-            lessons = [Lesson(note, embeddings(number)) for number, note in enumerate(notes, 1)]
+            notes = TypeAdapter(list[Note | _Version2Note]).validate_json(graph.doc_string)
+            lessons = [
+                Lesson(note if isinstance(note, Note) else note.upgraded(), embeddings(number))
+                for number, note in enumerate(notes, 1)
+            ]
         else:
             lessons = [
                 _from_version_1(label, held_back, embeddings(number))
                 for number, (label, held_back) in enumerate(model.description.taught.items(), 1)
             ]
         for lesson in lessons:
-            if {*lesson.embeddings.tags.tolist()} - {ROOM} != {*range(lesson.examples)}:
+            tags, examples = {*lesson.embeddings.tags.tolist()} - {ROOM}, lesson.note.examples
+            only_matched = lesson.note.method == "device" and not tags
+            if not examples or not (only_matched or tags == {*range(len(examples))}):
                 raise ValueError("a note does not match its embeddings")
-        return Memory(embeddings(0), lessons)
+        return TeachingData(embeddings(0), lessons)
     except (KeyError, TypeError, ValueError) as error:
         raise MclnnError(f"{model.name} is damaged: its stored examples cannot be read") from error
+
+
+def notes_of(model: Model) -> list[Note]:
+    """Those of every lesson that the model holds, oldest first."""
+    return [lesson.note for lesson in recall(model).lessons] if model.description.taught else []
+
+
+class _Version2Note(Schema):
+    """Version 2 did not say which example came from which file or event."""
+
+    id: str
+    label: str
+    made: str | None = None
+    origins: list[str] = []  # the names of files, or the ids of events
+    recordings: int
+    replaces: list[str] = []
+    mistaken: list[list[str]]  # for each example
+
+    def upgraded(self) -> Note:
+        """Examples were in the order of their origins, so each origin gets an even share."""
+        examples = []
+        for number, mistaken in enumerate(self.mistaken):
+            place = number * len(self.origins) // len(self.mistaken)
+            origin = self.origins[place] if self.origins else ""
+            key = "event_id" if EVENT_ID.fullmatch(origin) else "origin"
+            examples.append(ExampleNote.model_validate({key: origin, "mistaken": mistaken}))
+        return Note(
+            id=self.id, label=self.label, made=self.made, replaces=self.replaces, examples=examples
+        )
 
 
 def _from_version_1(label: str, held_back: list[str], embeddings: Embeddings) -> Lesson:
@@ -127,8 +210,7 @@ def _from_version_1(label: str, held_back: list[str], embeddings: Embeddings) ->
     note = Note(
         id=hashlib.sha256(embeddings.codes.tobytes()).hexdigest()[:6],
         label=label,
-        recordings=count,
         replaces=[] if nothing else held_back,
-        mistaken=[held_back if nothing else []] * count,
+        examples=[ExampleNote(mistaken=held_back if nothing else [])] * count,
     )
     return Lesson(note, embeddings)

@@ -1,153 +1,219 @@
-"""An example of a sound: a few seconds of samples, read from a file or found in a live stream."""
+"""What the user gives for a lesson, which method suits it, and the parts of it that are kept."""
 
+import hashlib
 import logging
-from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...export.lessons import ExampleNote, Method
+from ...export.modelfile import Model
+from ...model.audio.conditioning import Conditioner, as_float
 from ...model.audio.decoder import read_audio
-from ...model.audio.frontend import Floats, decibels
-from ...model.common.errors import MclnnError
+from ...model.audio.frontend import Floats
+from ...model.common.errors import MclnnError, UsageError
+from ...model.devices import Template, matches, template_of
+from ...model.network.architecture import BACKGROUND
+from .finding import (
+    CLIPPED_SAMPLES,
+    SILENT_DB,
+    FoundSound,
+    clipped_samples,
+    find_examples,
+    levels_db,
+    loudest_part,
+)
+from .rehearsal import LINGER_SECONDS, Player
 
 log = logging.getLogger("mclnn")
 
-FRAME_SECONDS = 0.05
-EXAMPLE_SECONDS = 6.0  # of a longer sound, this much is used
-MAX_FILE_SECONDS = 600
-SILENT_DB = -80.0
-FADED_DB = 35.0  # an example's ends are cut where they lie this far below its peak
-CLIPPING, CLIPPED_SAMPLES = 0.99, 5  # a file that was merely normalised has one or two
-LULLS_SECONDS = (1.2, 0.8, 0.5)  # the quiet that ends an example; a recording is tried with each
-STRAY_DB = 15.0  # what is found this far below the usual example is some other noise
-MOST_FOUND = 20  # examples in one recording
+MAX_SECONDS = 600  # of one recording
+MIN_EXAMPLES = 3  # of a new sound that is no device
+LEAD_SECONDS = 1.0  # kept before a sound, as a sample of its room
+FALSE_ALARM_PIECES = 8  # kept of each recording, for each label
+
+MethodChoice = Method | Literal["auto"]
 
 
-class Found(NamedTuple):
-    """An example, and where it begins in its recording."""
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A recording of a sound: a file, or [samples] or [samples, channels] at `rate` in Hz.
 
-    samples: Floats
-    start_seconds: float
-
-
-def levels_db(samples: Floats, rate: int) -> Floats:
-    """One level in dBFS for each frame of FRAME_SECONDS. A DC offset does not count."""
-    size = round(FRAME_SECONDS * rate)
-    padded = np.pad(samples, (0, -len(samples) % size), "edge")
-    return decibels(padded.reshape(-1, size).var(axis=1))
-
-
-def loudest_level(samples: Floats, rate: int) -> float:
-    """The root mean square of the loudest frame."""
-    return float(10 ** (levels_db(samples, rate).max() / 20))
-
-
-def clipped_samples(block: Floats) -> int:
-    return int(np.count_nonzero(np.abs(block) >= CLIPPING))
-
-
-def read_recording(path: Path, rate: int) -> Floats:
-    """Any file that the listener reads, as mono [samples] at `rate`."""
-    samples = read_audio(path, rate, max_seconds=MAX_FILE_SECONDS)
-    if not len(samples) or levels_db(samples, rate).max() < SILENT_DB:
-        raise MclnnError(f"{path} is silent; give a recording in which the sound can be heard")
-    if clipped_samples(samples) >= CLIPPED_SAMPLES:
-        log.warning("%s is clipped; it is used, but a quieter recording would teach better", path)
-    return samples
-
-
-def loudest_part(samples: Floats, rate: int) -> Found:
-    """The recording's loudest stretch, less the quiet around it."""
-    levels, size = levels_db(samples, rate), round(FRAME_SECONDS * rate)
-    width = min(len(levels), round(EXAMPLE_SECONDS / FRAME_SECONDS))
-    first = int(np.convolve(10 ** (levels / 10), np.ones(width), "valid").argmax())
-    levels, peak = levels[first : first + width], levels.max()
-    # The ends must also lie above the room's noise, unless the sound is itself steady.
-    limit = max(peak - FADED_DB, min(np.percentile(levels, 10) + 6, peak - 12))
-    loud = first + np.flatnonzero(levels >= min(limit, levels.max()))
-    start = max(0, int(loud[0]) - 1) * size
-    return Found(samples[start : (loud[-1] + 2) * size], start / rate)
-
-
-def find_examples(recording: Floats, rate: int, wanted: int) -> list[Found]:
-    """Each time that a sound is heard in a recording; or else just the recording's loudest part.
-
-    Shorter lulls separate the examples if longer ones give fewer than `wanted`, or uneven ones.
+    The clip of an event also has that event's label and id.
     """
-    gain = 0.1 / loudest_level(recording, rate)  # a faint recording is searched like a loud one
-    size = round(FRAME_SECONDS * rate)
-    frames = gain * np.pad(recording, (0, -len(recording) % size), "edge").reshape(-1, size)
-    quietest = np.argsort(frames.var(axis=1))[: len(frames) // 5 + 1]
-    stream = np.pad(frames.ravel(), (0, 2 * rate))  # the silence ends the last example
-    tries = []
-    for lull_seconds in LULLS_SECONDS:
-        found = Finder(frames[quietest].ravel(), rate, lull_seconds).push(stream)
-        peaks_db = np.array([levels_db(one.samples, rate).max() for one in found])
-        loudest = np.argsort(-peaks_db)[:MOST_FOUND]
-        usual_db = np.median(peaks_db[loudest[:wanted]]) if found else 0
-        tries.append([found[i] for i in sorted(loudest) if peaks_db[i] >= usual_db - STRAY_DB])
-    best = tries[0]
-    for found in tries[1:]:
-        if len(found) >= wanted and (
-            len(best) < wanted or _unevenness(found, rate) < _unevenness(best, rate) - 0.1
-        ):
-            best = found
-    if len(best) < 2:
-        return [loudest_part(recording, rate)]
-    return [one._replace(samples=one.samples / gain) for one in best]
 
-
-def _unevenness(found: list[Found], rate: int) -> float:
-    """High where several examples have run together: their lengths differ, or reach the limit."""
-    seconds = np.array([len(one.samples) / rate for one in found])
-    return float(seconds.std() / seconds.mean() + np.mean(seconds > 0.8 * EXAMPLE_SECONDS) / 4)
-
-
-class Finder:
-    """Cuts examples out of a stream: each is a rise above the room's level, until the next lull."""
-
-    RISE_DB, FALL_DB, QUIETEST_DB = 10.0, 6.0, -58.0
-    LEAD_FRAMES = 3
-
-    def __init__(self, room: Floats, rate: int, lull_seconds: float = LULLS_SECONDS[0]) -> None:
-        self._lull_seconds, self._position = lull_seconds, 0  # the position counts frames
-        self._rate, self._size = rate, round(FRAME_SECONDS * rate)
-        room_db = float(np.percentile(levels_db(room, rate), 75))
-        self._start_db = max(room_db + self.RISE_DB, self.QUIETEST_DB)
-        self._rest = np.zeros(0, np.float32)
-        self._lead: deque[Floats] = deque(maxlen=self.LEAD_FRAMES)
-        self._frames: list[Floats] = []
-        self._quiet_frames, self._peak_db = 0, SILENT_DB
+    audio: Path | np.ndarray
+    rate: float | None = None
+    announced_as: str | None = None
+    event_id: str = ""
+    name: str = ""  # for samples: where they came from
 
     @property
-    def in_sound(self) -> bool:
-        return bool(self._frames)
+    def origin(self) -> str:
+        return self.audio.name if isinstance(self.audio, Path) else self.name
 
-    def push(self, samples: Floats) -> list[Found]:
-        """The examples that these samples complete."""
-        samples = np.concatenate([self._rest, samples])
-        whole, self._rest = np.split(samples, [len(samples) - len(samples) % self._size])
-        found = []
-        for frame in whole.reshape(-1, self._size):
-            level_db = float(decibels(frame.var()))
-            self._position += 1
-            if not self._frames and level_db < self._start_db:
-                self._lead.append(frame)
-                continue
-            self._frames += [*self._lead, frame]
-            self._lead.clear()
-            self._peak_db = max(self._peak_db, level_db)
-            # A microphone with a noise gate hides its hiss until a sound opens the gate, so
-            # whatever lies far below the sound's peak counts as quiet too.
-            room_db = self._start_db - self.RISE_DB
-            loud = level_db >= max(room_db + self.FALL_DB, self._peak_db - FADED_DB)
-            self._quiet_frames = 0 if loud else self._quiet_frames + 1
-            lull = self._quiet_frames * FRAME_SECONDS >= self._lull_seconds
-            if lull or len(self._frames) * FRAME_SECONDS >= EXAMPLE_SECONDS:
-                example = np.concatenate(self._frames)
-                part, offset = loudest_part(example - example.mean(), self._rate)
-                start_seconds = (self._position - len(self._frames)) * FRAME_SECONDS + offset
-                found.append(Found(part, start_seconds))
-                self._frames, self._peak_db = [], SILENT_DB
-        return found
+    def read(self, rate: int) -> Floats:
+        """As mono [samples] at `rate`."""
+        if isinstance(self.audio, Path):
+            return read_audio(self.audio, rate, max_seconds=MAX_SECONDS)
+        if not self.rate:
+            raise UsageError("give the rate of the samples, in Hz")
+        if self.audio.ndim not in (1, 2) or self.audio.dtype.kind not in "iuf":
+            raise UsageError("an example is an array of numbers: [samples] or [samples, channels]")
+        block = as_float(self.audio)
+        conditioner = Conditioner(self.rate, block.shape[1], rate)
+        if len(block) > MAX_SECONDS * self.rate:
+            raise UsageError(f"an example is past the limit of {MAX_SECONDS} s; cut it shorter")
+        mono = np.concatenate([conditioner.push(block), conditioner.finish()])
+        return mono - mono.mean() if len(mono) else mono
+
+
+class Take(NamedTuple):
+    """An example that has been read: mono [samples] at the model's rate."""
+
+    example: Example
+    samples: Floats
+
+
+class Excerpt(NamedTuple):
+    """The few seconds of a take that a lesson keeps, with a little of what lay around them."""
+
+    note: ExampleNote
+    samples: Floats
+    start_seconds: float = 0.0  # of the sound, in its take
+
+
+def read_take(example: Example, rate: int) -> Take:
+    """Refuses silence, and warns of clipping."""
+    samples = example.read(rate)
+    name = example.audio if isinstance(example.audio, Path) else "the recording"
+    if not len(samples) or levels_db(samples, rate).max() < SILENT_DB:
+        raise MclnnError(f"{name} is silent; give a recording in which the sound can be heard")
+    if clipped_samples(samples) >= CLIPPED_SAMPLES:
+        log.warning("%s is clipped; it is used, but a quieter recording would teach better", name)
+    return Take(example, samples / max(1, np.abs(samples).max()))
+
+
+def suitable_method(takes: Sequence[Take], rate: int) -> Method:
+    """A device has steady pitches. Where it was given many times, most of them are the same."""
+    sounds = [take.samples for take in takes]
+    if len(takes) < MIN_EXAMPLES:
+        found = [one.samples for take in takes for one in _sounds_in(take, len(takes), rate)]
+        if len(found) > MIN_EXAMPLES:  # fewer may be a cough, a word and the device
+            sounds = [np.pad(one, rate // 2) for one in found]
+    templates = [template_of(sound) for sound in sounds]
+    if len(sounds) <= MIN_EXAMPLES:
+        return "device" if all(templates) else "examples"
+    same = (
+        sum(matches(template, sound) for sound in sounds)
+        for template in templates[:MIN_EXAMPLES]
+        if template
+    )
+    return "device" if any(count > len(sounds) / 2 for count in same) else "examples"
+
+
+def device_excerpts(takes: Sequence[Take], model: Model, *, force: bool) -> list[Excerpt]:
+    """One for each take. With `force`, its pitches need not be steady."""
+    rate, excerpts = model.description.front_end.rate, []
+    for take in takes:
+        if not (template := template_of(take.samples, force=force)):
+            raise UsageError(
+                f"{take.example.origin or 'the recording'} has no steady pitches, so it cannot be "
+                "matched as a device; record it nearer, or learn it with --method examples"
+            )
+        samples = _around(take.samples, template.onset_seconds, template.seconds, rate)
+        excerpt = _excerpt(take, samples, _wrong_label(take, model), template)
+        excerpts.append(excerpt._replace(start_seconds=template.onset_seconds))
+    return excerpts
+
+
+def sound_excerpts(takes: Sequence[Take], model: Model) -> list[Excerpt]:
+    """One for each take. Where that would be too few, the takes are searched for more."""
+    rate, excerpts = model.description.front_end.rate, []
+    for take in takes:
+        for sound, start_seconds in _sounds_in(take, len(takes), rate):
+            samples = _around(take.samples, start_seconds, len(sound) / rate, rate, after=0)
+            if wrong := _wrong_label(take, model):  # the loudest part may be another sound
+                [samples] = _most_alarming(take.samples, wrong[0], model, 1)
+            excerpts.append(_excerpt(take, samples, wrong)._replace(start_seconds=start_seconds))
+    return excerpts
+
+
+def false_alarm_excerpts(takes: Sequence[Take], model: Model) -> list[Excerpt]:
+    """The pieces that raise each wrong label most. Where a take names none, they are found."""
+    rate, excerpts = model.description.front_end.rate, []
+    for take in takes:
+        told = take.example.announced_as
+        wrong = _wrong_label(take, model) if told else raised_labels(take.samples, model)
+        for label in wrong:
+            pieces = _most_alarming(take.samples, label, model, FALSE_ALARM_PIECES)
+            excerpts += [_excerpt(take, piece, [label]) for piece in pieces]
+        if not wrong:
+            excerpts.append(_excerpt(take, loudest_part(take.samples, rate).samples, []))
+    return excerpts
+
+
+def raised_labels(samples: Floats, model: Model) -> list[str]:
+    """Those that pass their thresholds; or else the nearest one, if it gets half of the way."""
+    description = model.description
+    peaks = zip(description.labels, Player(model).play(samples)[0].max(axis=0), strict=True)
+    nearness = {one: peak / description.thresholds[one] for one, peak in peaks if one != BACKGROUND}
+    least = np.clip(max(nearness.values()), 0.5, 1)
+    raised = [label for label, near in nearness.items() if near >= least]
+    # Talk or music beneath a false alarm is no mistake.
+    return [label for label in raised if label not in description.roles.backdrop] or raised
+
+
+def audio_name(samples: Floats) -> str:
+    return hashlib.sha256(samples.tobytes()).hexdigest()[:16]
+
+
+def _excerpt(
+    take: Take, samples: Floats, mistaken: list[str], template: Template | None = None
+) -> Excerpt:
+    example = take.example
+    note = ExampleNote(
+        origin="" if example.event_id else example.origin,
+        event_id=example.event_id,
+        audio=audio_name(samples),
+        mistaken=mistaken,
+        template=template,
+    )
+    return Excerpt(note, samples)
+
+
+def _wrong_label(take: Take, model: Model) -> list[str]:
+    label = take.example.announced_as
+    return [label] if label in model.description.labels and label != BACKGROUND else []
+
+
+def _sounds_in(take: Take, takes: int, rate: int) -> list[FoundSound]:
+    if takes >= MIN_EXAMPLES or take.example.announced_as or take.example.event_id:
+        return [loudest_part(take.samples, rate)]
+    return find_examples(take.samples, rate, -(-MIN_EXAMPLES // takes))
+
+
+def _around(
+    samples: Floats, start_seconds: float, seconds: float, rate: int, after: float = LINGER_SECONDS
+) -> Floats:
+    first = max(0, round((start_seconds - LEAD_SECONDS) * rate))
+    return samples[first : round((start_seconds + seconds + after) * rate)]
+
+
+def _most_alarming(samples: Floats, label: str, model: Model, most: int) -> list[Floats]:
+    """The piece that scores highest for `label`, and any others that pass its threshold."""
+    description = model.description
+    stride, pooled = description.stride_samples, description.pooled_strides
+    linger = round(LINGER_SECONDS / description.stride_seconds)
+    scores = Player(model).play(np.pad(samples, (0, linger * stride)))[0]
+    left, pieces = scores[:, description.labels.index(label)].copy(), []
+    while len(pieces) < most and (not pieces or left.max() >= description.thresholds[label]):
+        peak = int(left.argmax())
+        first = max(0, peak - pooled)  # a score rests on the pooled strides before it
+        piece = samples[first * stride : (peak + linger + 1) * stride]
+        pieces.append(piece if piece.any() else samples[: (pooled + linger) * stride])
+        left[first : peak + pooled] = 0
+    return pieces

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 
 import numpy as np
@@ -15,11 +15,12 @@ from ...model.audio.frontend import Floats, decibels
 from ...model.common.errors import MclnnError
 from ...model.common.text import printable
 from ..sources.microphone import Microphone
-from .examples import CLIPPED_SAMPLES, SILENT_DB, Finder, clipped_samples, levels_db
+from .finding import CLIPPED_SAMPLES, SILENT_DB, Finder, clipped_samples, levels_db
 
 log = logging.getLogger("mclnn")
 
-ROOM_SECONDS, BACKGROUND_SECONDS = 3, 20
+ROOM_SECONDS, BACKGROUND_SECONDS = 1, 20
+USUAL_EXAMPLES = 5
 HINT_SECONDS = 15  # of waiting, before it says what may be wrong
 BARS = " ▁▂▃▄▅▆▇█"
 METER_CELLS, SKETCH_CELLS, SKETCH_DB = 30, 40, 40
@@ -52,20 +53,32 @@ class Guide:
             raise MclnnError(f"{self._microphone.name} is silent; {Microphone.silence_hint}")
         return recording
 
-    def examples(self, label: str, count: int) -> tuple[list[Floats], Floats]:
-        """The examples, and the room without them."""
+    def examples(
+        self, label: str, count: int | None, is_enough: Callable[[Floats], bool]
+    ) -> list[Floats]:
+        """Each follows a second of the room. With no `count`, the first may be enough."""
         self._say(f"Listening to the room through {self._microphone.name}. Please keep quiet.")
         with closing(self._stream()) as stream:
             room = self._record(stream, ROOM_SECONDS)
-            self._say(f"Now make the sound '{label}' {count} times, with 2 s of quiet between.")
             finder = Finder(room, self._rate)
-            examples = [self._catch(stream, finder, number) for number in range(1, count + 1)]
-        while number := self._ask_for_redo(count):
+            times = f"{count} times, with 2 s of quiet between" if count and count > 1 else "once"
+            self._say(f"Now make the sound '{label}' {times}.")
+            examples = [self._catch(stream, finder, 1)]
+            if not count and is_enough(np.concatenate([room, examples[0], room])):
+                return [np.concatenate([room, examples[0], room])]
+            if not count:
+                count = USUAL_EXAMPLES
+                self._say(
+                    "It is no device with steady pitches, so it is learned from examples. "
+                    f"Make it {count - 1} more times, with 2 s of quiet between."
+                )
+            examples += [self._catch(stream, finder, number) for number in range(2, count + 1)]
+        while count > 1 and (number := self._ask_for_redo(count)):
             with closing(self._stream()) as stream:
                 self._record(stream, 0.5)  # the key's click is no example
                 self._say(f"Make the sound '{label}' once more.")
                 examples[number - 1] = self._catch(stream, Finder(room, self._rate), number)
-        return examples, room
+        return [np.concatenate([room, example, room]) for example in examples]
 
     def _say(self, text: str) -> None:
         self._console.print(printable(text))

@@ -1,16 +1,21 @@
 """Learns a model's head from all its lessons. Every change learns the whole head afresh."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ...export.lessons import ROOM, Memory
-from ...export.modelfile import Model
-from ...export.taught import Head, Sound, Veto, directions, with_head
+from ...export.devices import TaughtDevice
+from ...export.lessons import ROOM, Lesson, Note, TeachingData, recall
+from ...export.modelfile import BuiltFrom, Model
+from ...export.taught import Head, TaughtSound, Veto, directions, with_head, without_head
 from ...model.audio.frontend import Floats
+from ...model.devices import Template
 from ...model.network.architecture import BACKGROUND
 from .classifier import FOLDS, Fit, fit
-from .vetoes import Spread, learn_veto
+from .vetoes import damping, learn_veto
 
 FALSE_SHARE = 0.001  # of the other sounds may pass a taught sound's threshold
 THRESHOLDS = (0.5, 0.85)  # the limits of that threshold
@@ -18,8 +23,8 @@ ALIKE_SHARE = 0.25  # of a sound's score, going to another taught sound, makes t
 
 
 @dataclass(frozen=True)
-class Check:
-    """How a taught sound does in cross-validation."""
+class CrossValidation:
+    """How a taught sound does on examples that were left out."""
 
     threshold: float
     left_out: list[float]  # each example's score, by a fit that did not see it; oldest first
@@ -29,67 +34,104 @@ class Check:
 
 @dataclass(frozen=True)
 class Learned:
-    """A taught model, and what learning it showed."""
+    """A taught model, and how each sound that it learned from examples does."""
 
     model: Model
-    checks: dict[str, Check]  # for each taught sound
-    held_back: dict[str, float]  # for each label, the share of its stored examples that it loses
+    checks: dict[str, CrossValidation]
 
 
-class Rows:
-    """Every embedding in a memory, as directions [rows, features], with what each is of."""
+def fingerprint(model: Model, notes: Sequence[Note] = ()) -> BuiltFrom:
+    """What a model that is built from this one records of it."""
+    digest = hashlib.sha256(model.content).hexdigest()
+    return BuiltFrom(name=model.name, sha256=digest, lessons=[note.id for note in notes])
 
-    def __init__(self, memory: Memory, built_in: list[str]) -> None:
-        known, lessons = memory.known, memory.lessons
-        sets = [known, *(lesson.embeddings for lesson in lessons)]
+
+class Learner:
+    """A model taken apart into its base and its lessons, so that it can be built with others."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, data = model, recall(model)
+        self.known, self.lessons = data.known, list(data.lessons)
+        description = model.description
+        unknown = BuiltFrom(name="", sha256="")  # earlier releases did not record it
+        self.built_from = description.built_from or (
+            unknown if self.lessons else fingerprint(model)
+        )
+        self.ever_added = [*description.forgotten, *description.added]
+
+    @cached_property
+    def base(self) -> Model:
+        return without_head(self.model)
+
+    def learn(self, lessons: Sequence[Lesson]) -> Learned:
+        data, built_in = TeachingData(self.known, lessons), self.base.description
+        rows = DirectionTable(data, built_in.labels)
+        softmax = _softmax(rows)
+        bias, sounds, checks = softmax.bias.copy(), [], {}
+        for column, label in enumerate(rows.sounds, 1):
+            checks[label] = _cross_validation(label, rows, softmax.held_out)
+            threshold = checks[label].threshold
+            notes = [one.note for one in lessons if one.note.label == label and _is_sound(one)]
+            replaces = {other for note in notes for other in note.replaces if other in rows.labels}
+            sounds.append(TaughtSound(label, threshold, sorted(replaces)))
+            # A built-in label keeps its own threshold. Where that is the higher one, the taught
+            # score is raised, so that it passes just as it would under a new name.
+            if (own := built_in.thresholds.get(label, 0)) > threshold:
+                bias[column] += _logit(own) - _logit(threshold)
+        head = Head(sounds, softmax.weights, bias, *_vetoes(rows, lessons), _devices(lessons, rows))
+        return Learned(with_head(self.base, head, data, self.built_from, self.ever_added), checks)
+
+
+def device_templates(lessons: Sequence[Lesson], label: str) -> dict[str, Template]:
+    """Those of a taught device as they now stand, by the `audio` of their examples."""
+    examples = [(one.note, example) for one in lessons for example in one.note.examples]
+    templates = {
+        example.audio: example.template
+        for note, example in examples
+        if note.label == label and example.template
+    }
+    for _, example in examples:
+        templates |= {name: one for name, one in example.stricter.items() if name in templates}
+    return templates
+
+
+def _is_sound(lesson: Lesson) -> bool:
+    return lesson.note.label != BACKGROUND and lesson.note.method == "examples"
+
+
+class DirectionTable:
+    """Every stored embedding, as directions [rows, features], with what each is of."""
+
+    def __init__(self, data: TeachingData, built_in: list[str]) -> None:
+        lessons = data.lessons
+        sets = [data.known, *(lesson.embeddings for lesson in lessons)]
         self.directions = directions(np.concatenate([one.values for one in sets]))
         self.tags = np.concatenate([one.tags for one in sets])
         self.lesson = np.repeat(np.arange(-1, len(lessons)), [len(one.tags) for one in sets])
         self.known = self.lesson < 0
-        taught = [lesson.note.label for lesson in lessons if lesson.note.label != BACKGROUND]
-        self.sounds = list(dict.fromkeys(taught))
-        self.labels = list(dict.fromkeys([*built_in, *taught]))
+        self.sounds = list(dict.fromkeys(one.note.label for one in lessons if _is_sound(one)))
+        self.labels = list(dict.fromkeys([*built_in, *self.sounds]))
         self.label = np.where(self.known, self.tags, -1)  # an index into `labels`, or -1
-        self.example = np.full(len(self.tags), -1)  # counted through all the lessons of a label
+        self.example = np.full(len(self.tags), -1)  # counted through all the lessons of a sound
         counts = dict.fromkeys(self.sounds, 0)
         for number, lesson in enumerate(lessons):
-            if (label := lesson.note.label) != BACKGROUND:
-                own = (self.lesson == number) & (self.tags != ROOM)
+            own, label = (self.lesson == number) & (self.tags != ROOM), lesson.note.label
+            if label in self.labels and label != BACKGROUND:
                 self.label[own] = self.labels.index(label)
+            if _is_sound(lesson):
                 self.example[own] = counts[label] + self.tags[own]
-                counts[label] += lesson.examples
+                counts[label] += len(lesson.note.examples)
 
     def of(self, label: str) -> np.ndarray:
         """Marks the true examples of `label`, built in or taught."""
         return self.label == self.labels.index(label)
 
 
-def learn(base: Model, memory: Memory) -> Learned:
-    """`base` has no head, and is the result where there is no lesson."""
-    if not memory.lessons:
-        return Learned(base, {}, {})
-    rows = Rows(memory, base.description.labels)
-    softmax = _softmax(rows)
-    bias, sounds, checks = softmax.bias.copy(), [], {}
-    for column, label in enumerate(rows.sounds, 1):
-        checks[label] = _check(label, rows, softmax.held_out)
-        threshold = checks[label].threshold
-        notes = [lesson.note for lesson in memory.lessons if lesson.note.label == label]
-        replaces = {other for note in notes for other in note.replaces if other in rows.labels}
-        sounds.append(Sound(label, threshold, sorted(replaces)))
-        # A built-in label keeps its own threshold. Where that is the higher one, the taught
-        # score is raised, so that it passes just as it would under a new name.
-        if (built_in := base.description.thresholds.get(label, 0)) > threshold:
-            bias[column] += _logit(built_in) - _logit(threshold)
-    head = Head(sounds, softmax.weights, bias, _vetoes(rows, memory))
-    return Learned(with_head(base, head, memory), checks, _held_back(rows, head, softmax.held_out))
-
-
 def _logit(share: float) -> float:
     return float(np.log(share / max(1 - share, 1e-3)))
 
 
-def _softmax(rows: Rows) -> Fit:
+def _softmax(rows: DirectionTable) -> Fit:
     count, features = rows.directions.shape
     if not rows.sounds:
         return Fit(np.zeros((features, 1), "f4"), np.zeros(1, "f4"), np.ones((count, 1), "f4"))
@@ -99,14 +141,14 @@ def _softmax(rows: Rows) -> Fit:
     return fit(rows.directions, allowed, folds)
 
 
-def _check(label: str, rows: Rows, held_out: Floats) -> Check:
-    shares, own = held_out[:, 1 + rows.sounds.index(label)], rows.of(label) & ~rows.known
+def _cross_validation(label: str, rows: DirectionTable, held_out: Floats) -> CrossValidation:
+    shares, own = held_out[:, 1 + rows.sounds.index(label)], rows.of(label) & (rows.example >= 0)
     # A false alarm has its veto, and must not raise the threshold for the true sound as well.
     others = shares[(rows.known | (rows.tags == ROOM)) & ~rows.of(label)]
     needed = np.quantile(others, 1 - FALSE_SHARE) if len(others) else 0
     examples = [own & (rows.example == number) for number in np.unique(rows.example[own])]
     rivals = zip(rows.sounds, held_out[own, 1:].mean(axis=0), strict=True)
-    return Check(
+    return CrossValidation(
         threshold=round(float(np.clip(needed, *THRESHOLDS)), 2),
         left_out=[float(np.median(shares[example])) for example in examples],
         unclaimed=[float(np.median(held_out[example, 0])) for example in examples],
@@ -114,34 +156,32 @@ def _check(label: str, rows: Rows, held_out: Floats) -> Check:
     )
 
 
-def _vetoes(rows: Rows, memory: Memory) -> list[Veto]:
-    """One for each example and each label that it was mistaken for."""
+def _vetoes(rows: DirectionTable, lessons: Sequence[Lesson]) -> tuple[list[Veto], Floats]:
+    """One for each example and each label that it was mistaken for, and the damping they share."""
     mistakes = [
-        (label, (rows.lesson == number) & (rows.tags == example))
-        for number, lesson in enumerate(memory.lessons)
-        for example, labels in enumerate(lesson.note.mistaken)
-        for label in labels
-        if label in rows.labels  # a taught label may have been removed since
+        (label, (rows.lesson == number) & (rows.tags == tag))
+        for number, lesson in enumerate(lessons)
+        for tag, example in enumerate(lesson.note.examples)
+        for label in example.mistaken
+        if label in rows.labels  # it may be a device, or have been undone since
+        and len(lesson.embeddings.tags)
     ]
     if not mistakes:
-        return []
-    spread = Spread(rows.directions[rows.known], rows.tags[rows.known])
-    vetoes = []
+        return [], np.zeros((rows.directions.shape[1], 0), np.float32)
+    damped, vetoes = damping(rows.directions[rows.known], rows.tags[rows.known]), []
     for label, false in mistakes:
         true = rows.of(label) if rows.of(label).any() else rows.known
-        vetoes.append(learn_veto(label, rows.directions[false], rows.directions[true], spread))
-    return vetoes
+        vetoes.append(learn_veto(label, rows.directions[false], rows.directions[true], damped))
+    return vetoes, damped
 
 
-def _held_back(rows: Rows, head: Head, held_out: Floats) -> dict[str, float]:
-    """A stored example is lost when the head takes away more than half of its label's score."""
-    shares = {}
-    for label in rows.labels:
-        if not (true := rows.of(label)).any():
-            continue
-        rivals = [1 + i for i, sound in enumerate(head.sounds) if label in sound.replaces]
-        kept = 1 - held_out[true][:, rivals].sum(axis=1)
-        for veto in (veto for veto in head.vetoes if veto.label == label):
-            kept *= np.exp(-np.logaddexp(0, rows.directions[true] @ veto.weights + veto.bias))
-        shares[label] = float(np.mean(kept < 0.5))
-    return shares
+def _devices(lessons: Sequence[Lesson], rows: DirectionTable) -> list[TaughtDevice]:
+    """The taught devices, and the machines whose sound is nothing."""
+    devices, labels = [], {lesson.note.label for lesson in lessons}
+    templates = {label: device_templates(lessons, label) for label in labels}
+    for note in (lesson.note for lesson in lessons):
+        for example in (one for one in note.examples if one.template):
+            held_back = sorted({*note.replaces, *example.mistaken} & {*rows.labels})
+            template = templates[note.label][example.audio]
+            devices.append(TaughtDevice(note.label, template, held_back))
+    return devices

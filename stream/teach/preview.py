@@ -1,55 +1,33 @@
 """What a change to a model would do, worked out before anything is written."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...export.lessons import Note
 from ...export.modelfile import Model
-from ...model.audio.decoder import read_audio
 from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError
 from ..messages import Event
 from ..settings import Settings, SourceSettings
 from ..stages.pipeline import Pipeline
-from .examples import MAX_FILE_SECONDS
+from .examples import Example
+from .finding import loudest_level
 
 MOST_OFFERED, MOST_CHECKED = 2_000, 200  # kept clips
 CHECKED_SECONDS, CLIP_SECONDS = 900, 30  # of audio in all, and from the start of each clip
 
 
-class Clip(NamedTuple):
-    """A recording on the disk. An event's clip also has the event's label and id."""
-
-    path: Path
-    label: str | None = None
-    id: str = ""
-
-
 @dataclass(frozen=True)
-class Correction:
-    """One lesson that a model holds, as it is listed."""
-
-    id: str
-    label: str
-    mistaken: list[str]  # what it had been announced as
-    examples: int
-    made: str | None  # ISO 8601, in UTC
-    origins: list[str]  # its events' ids, or its files' names
-
-    @classmethod
-    def of(cls, note: Note) -> "Correction":
-        mistaken = sorted({label for labels in note.mistaken for label in labels})
-        return cls(note.id, note.label, mistaken, note.recordings, note.made, note.origins)
-
-
-@dataclass(frozen=True)
-class Change:
+class ClipChange:
     """A kept clip that would be announced differently."""
 
-    id: str
+    event_id: str
     path: str
     before: list[str]
     after: list[str]
@@ -57,17 +35,39 @@ class Change:
 
 @dataclass(frozen=True)
 class Preview:
-    """The effect of adding or undoing a correction. Its texts are whole sentences."""
+    """The effect of a lesson, or of undoing one. Its texts are whole sentences.
 
-    correction: Correction
+    Attributes:
+        lesson: its `id`, `label`, `method` ("device" or "examples"), `examples` and more.
+        undo: whether the lesson is taken back.
+        headline: what was learned, and by which method.
+        failure: why the lesson does not work, or None.
+        replaces: the ids of earlier corrections of the same events, which it takes the place of.
+        held_back: the labels that give way to this sound.
+        weakened: the alert labels that could now be missed.
+        warnings: those about the weakened labels come first.
+        changes: the kept clips that would be announced differently.
+        checked: how many kept clips were tried.
+    """
+
+    lesson: dict[str, Any]
     undo: bool
     headline: str
-    failure: str | None  # why the lesson failed
-    held_back: list[str]  # the labels that give way to sounds like this
-    weakened: list[str]  # the alert labels that it would weaken
-    warnings: list[str]  # those about the weakened labels come first
-    changes: list[Change]
-    checked: int  # how many kept clips were tried
+    failure: str | None = None
+    replaces: list[str] = field(default_factory=list)
+    held_back: list[str] = field(default_factory=list)
+    weakened: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    changes: list[ClipChange] = field(default_factory=list)
+    checked: int = 0
+
+
+def describe(note: Note) -> dict[str, Any]:
+    """A lesson as it is listed, in plain values."""
+    examples = {"__all__": {"origin", "event_id", "mistaken"}}
+    shown = {"id": True, "label": True, "made": True, "method": True, "examples": examples}
+    derived = {"event_ids": note.event_ids, "mistaken": note.mistaken, "count": note.count}
+    return note.model_dump(include=shown) | derived  # type: ignore[arg-type]
 
 
 class Announcer:
@@ -84,26 +84,42 @@ class Announcer:
         messages = self._pipeline.leave(stages)
         return list(dict.fromkeys(one.label for one in messages if isinstance(one, Event)))
 
+    def labels_alone(self, excerpt: Floats) -> list[str]:
+        """For an excerpt at a usual level, between seconds of the hiss that any microphone has."""
+        padded = np.pad(excerpt * (0.1 / loudest_level(excerpt, self._rate)), self._rate)
+        hiss = 3e-4 * np.random.default_rng(0).standard_normal(len(padded), np.float32)
+        return self.labels(padded + hiss)
 
-def changed_clips(
-    before: Model, after: Model, kept: Iterable[Clip], affected: set[str]
-) -> tuple[list[Change], int]:
-    """Hears kept clips with both models, and gives the changes and the number of clips tried.
 
-    Clips of the `affected` labels are tried first, because there may be no time for the rest.
-    """
-    clips = sorted(islice(kept, MOST_OFFERED), key=lambda clip: clip.label not in affected)
-    rate, announcers = before.description.front_end.rate, (Announcer(before), Announcer(after))
-    changes, checked, seconds = [], 0, 0.0
+class Comparison(NamedTuple):
+    """What two models make of the same kept clips."""
+
+    changes: list[ClipChange]
+    checked: int
+    announced: Counter[str]  # the clips that the first model gave each label
+    lost: Counter[str]  # those of them that the second does not
+
+
+def compare(
+    before: Model, after: Model, kept: Iterable[Example], affected: Collection[str]
+) -> Comparison:
+    """Clips of the `affected` labels are tried first, because there may be no time for the rest."""
+    clips = sorted(islice(kept, MOST_OFFERED), key=lambda clip: clip.announced_as not in affected)
+    rate = before.description.front_end.rate
+    announcers = [Announcer(model) for model in (before, after) if clips]
+    changes, checked, seconds, announced = [], 0, 0.0, Counter[str]()
     for clip in clips:
         if checked >= MOST_CHECKED or seconds >= CHECKED_SECONDS:
             break
         try:
-            samples = read_audio(clip.path, rate, max_seconds=MAX_FILE_SECONDS)
+            samples = clip.read(rate)[: CLIP_SECONDS * rate]
         except MclnnError:
             continue  # the quota removes old clips
-        checked, seconds = checked + 1, seconds + min(CLIP_SECONDS, len(samples) / rate)
-        old, new = (one.labels(samples[: CLIP_SECONDS * rate]) for one in announcers)
+        checked, seconds = checked + 1, seconds + len(samples) / rate
+        old, new = (one.labels(samples) for one in announcers)
+        announced.update(old)
         if {*old} != {*new}:
-            changes.append(Change(clip.id, str(clip.path), old, new))
-    return changes, checked
+            path = str(clip.audio) if isinstance(clip.audio, Path) else ""
+            changes.append(ClipChange(clip.event_id, path, old, new))
+    lost = Counter(one for change in changes for one in change.before if one not in change.after)
+    return Comparison(changes, checked, announced, lost)

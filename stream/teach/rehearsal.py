@@ -1,5 +1,6 @@
-"""Plays examples to a model at other speeds, levels and rooms, and keeps its embeddings."""
+"""Plays examples to a model at other levels, speeds and rooms, and keeps its embeddings."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from numpy.random import Generator
 from ...export.lessons import ROOM
 from ...export.modelfile import Model
 from ...model.audio import synthetic
-from ...model.audio.frontend import Floats, mel_power
+from ...model.audio.frontend import Floats
 from ..engines.engine import HostEngine
-from .examples import loudest_level
+from .finding import loudest_level, loudest_part
 
 VARIANTS = 14  # of each example; fewer where there are many
 MOST_VARIANTS = 140
@@ -43,29 +44,32 @@ class Player:
         """Scores [strides, labels] and embeddings [strides, features] of one stream."""
         description = self._description
         padded = np.pad(samples, (0, -len(samples) % description.stride_samples))
-        size = STEP_STRIDES * description.stride_frames
-        mel = mel_power(padded, description.front_end)[None]
+        size, frames = STEP_STRIDES * description.stride_frames, description.clip_frames(padded)
         self._engine.reset(0)
-        steps = [self._engine.step([0], mel[:, i : i + size]) for i in range(0, mel.shape[1], size)]
+        steps = [
+            self._engine.step([0], frames[None, first : first + size])
+            for first in range(0, len(frames), size)
+        ]
         scores, embeddings = (
             np.concatenate(parts, axis=1)[0] for parts in zip(*steps, strict=True)
         )
         return scores, embeddings
 
-    def rehearse(
-        self, examples: list[Floats], room: Floats | None, seed: int, *, same_speed: bool
-    ) -> Rehearsed:
-        """Plays each example as it is, and in variants. `room` is a recording of its noise."""
-        random, description = np.random.default_rng(seed), self._description
-        variants = max(2, min(VARIANTS, MOST_VARIANTS // len(examples)))
+    def rehearse(self, excerpts: Sequence[Floats], *, same_speed: bool) -> Rehearsed:
+        """Plays the loudest part of each as it is, and in variants."""
+        description = self._description
+        variants = max(2, min(VARIANTS, MOST_VARIANTS // len(excerpts)))
         lead = description.pooled_strides * description.stride_samples
+        after = round(LINGER_SECONDS * self.rate)
         embeddings, scores, tags = [], [], []
-        for number, example in enumerate(examples):
+        for number, excerpt in enumerate(excerpts):
+            example, start_seconds = loudest_part(excerpt, self.rate)
+            room = excerpt[: round(start_seconds * self.rate)]
+            random = np.random.default_rng([number, len(example)])
             for variant in range(variants):
                 sound = self._changed(example, random, same_speed) if variant else example
                 # One variant in four is there from the very start, as a sound in a clip may be.
                 before = lead if variant % 4 else 0
-                after = round(LINGER_SECONDS * self.rate)
                 scene = np.pad(sound / loudest_level(sound, self.rate), (before, after))
                 noise_db = random.uniform(*NOISE_DB) if variant else NOISE_DB[0]
                 scene += self._noise(room, len(scene), random) * 10 ** (noise_db / 20)
@@ -92,8 +96,8 @@ class Player:
             sound = wet[: len(sound) + len(response) // 3]
         return sound
 
-    def _noise(self, room: Floats | None, length: int, random: Generator) -> Floats:
-        """The user's own room half the time, where there is a recording of it."""
-        if room is None or not room.any() or random.random() < 0.5:
+    def _noise(self, room: Floats, length: int, random: Generator) -> Floats:
+        """The user's own room half the time, where half a second of it came before the sound."""
+        if len(room) < self.rate / 2 or not room.var() or random.random() < 0.5:
             room = synthetic.steady_noise(random, 2 * self.rate, self.rate)
         return np.resize(np.roll(synthetic.unit_power(room), random.integers(len(room))), length)

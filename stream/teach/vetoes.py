@@ -5,32 +5,52 @@ import numpy as np
 from ...export.taught import Veto
 from ...model.audio.frontend import Floats
 
-SHRINKAGE = 3.0  # of the mean variance, added to every direction's
-# A place is 0 at the mean of the true examples, and 1 at the mean of the false alarm's variants.
-# The boundary lies as near to 0 as it can while it spares this share of the true examples,
-SPARED_SHARE = 0.95
-BOUNDARIES = (0.5, 0.7)  # but always within these limits.
-STEEPNESS = 20.0  # logits from place 0 to place 1
+RANK = 128  # of the directions in which a label's examples vary most, which count for less
+SHRINKAGE = 0.5  # of the mean variance, added to every direction's
+CONES = 5  # for each false alarm, whose embedding moves as it begins, goes on and fades
+WIDTH = 0.55  # the cosine at a cone's edge, as a share of that of the false alarm's own variants
 
 
-class Spread:
-    """How the directions of one label's examples vary, pooled over the labels."""
+def damping(directions: Floats, labels: np.ndarray) -> Floats:
+    """[features, rank], which whitens the ways in which the examples of one label differ.
 
-    def __init__(self, directions: Floats, labels: np.ndarray) -> None:
-        """Takes [rows, features], and a label's number for each row."""
-        residuals = directions.copy()
-        for label in np.unique(labels):
-            residuals[labels == label] -= directions[labels == label].mean(axis=0)
-        covariance = residuals.T @ residuals / len(residuals)
-        floor = SHRINKAGE * covariance.diagonal().mean() + 1e-12
-        self.precision = np.linalg.inv(covariance + floor * np.eye(len(covariance), dtype="f4"))
+    Takes [rows, features], and a label's number for each row.
+    """
+    residuals = directions.copy()
+    for label in np.unique(labels):
+        residuals[labels == label] -= directions[labels == label].mean(axis=0)
+    features = residuals.shape[1]
+    rank = min(RANK, features // 2, len(residuals) // 2)
+    # A few rounds of subspace iteration find the principal directions.
+    basis = np.random.default_rng(0).standard_normal((features, rank), np.float32)
+    for _ in range(4):
+        basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
+    projected = residuals @ basis
+    variances, rotation = np.linalg.eigh(projected.T @ projected / len(residuals))
+    total = np.square(residuals).sum() / len(residuals)
+    floor = SHRINKAGE * total / features + 1e-12
+    rest = (total - variances.sum()) / (features - rank)
+    shares = np.maximum(1 - (rest + floor) / (variances + floor), 0)
+    return (basis @ rotation * np.sqrt(shares)).astype(np.float32)
 
 
-def learn_veto(label: str, false: Floats, true: Floats, spread: Spread) -> Veto:
-    """Fisher's discriminant between two sets of directions [rows, features]."""
-    origin = true.mean(axis=0)
-    gap = false.mean(axis=0) - origin
-    axis = spread.precision @ gap
-    axis /= gap @ axis + 1e-12
-    boundary = np.clip(np.quantile((true - origin) @ axis, SPARED_SHARE), *BOUNDARIES)
-    return Veto(label, STEEPNESS * axis, float(-STEEPNESS * (origin @ axis + boundary)))
+def learn_veto(label: str, false: Floats, true: Floats, damping: Floats) -> Veto:
+    """Clusters the false directions [rows, features] by their angles, seen from the true ones."""
+    tip = true.mean(axis=0)
+
+    def damped(vectors: Floats) -> Floats:
+        return vectors - vectors @ damping @ damping.T
+
+    def unit(vectors: Floats) -> Floats:
+        return vectors / np.sqrt((vectors * damped(vectors)).sum(axis=1, keepdims=True) + 1e-12)
+
+    rays = unit(false - tip)
+    centres = rays[-1:]
+    while len(centres) < CONES:  # each begins at the ray that is farthest from the earlier ones
+        farthest = (rays @ damped(centres).T).max(axis=1).argmin()
+        centres = np.concatenate([centres, rays[[farthest]]])
+    for _ in range(5):
+        nearest = (rays @ damped(centres).T).argmax(axis=1)
+        centres = unit(np.stack([rays[nearest == one].mean(axis=0) for one in np.unique(nearest)]))
+    axes = damped(centres)
+    return Veto(label, tip, axes, WIDTH * float(np.median((rays @ axes.T).max(axis=1))))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mclnn.stream.teach.examples import Finder, find_examples
+from mclnn.stream.teach.finding import Finder, find_examples
 from tests.rigs import sounds
 from tests.rigs.lessons import pump, recorded
 from tests.rigs.sounds import RATE, doorbell
