@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 from ..model.common.errors import MclnnError, UsageError
 
 if TYPE_CHECKING:
-    from .api import Listener, Result, classify, listen
-    from .messages import Event, Summary
+    from .api import Event, EventStream, Listener, Result, SourceReading, Summary, classify, listen
 
 __all__ = [
     "Event",
+    "EventStream",
     "Listener",
     "MclnnError",
     "Result",
+    "SourceReading",
     "Summary",
     "UsageError",
     "classify",

@@ -13,6 +13,7 @@ from .command.loading import Loader
 from .command.run import ListenerRun
 from .controls import Controls
 from .engines.models import AnyModel
+from .service.watchdog import Watchdog
 from .session.threads import one_thread
 from .settings import Settings, SourceSettings
 from .stages.rules import rules_for
@@ -44,7 +45,7 @@ def listen(argv: list[str] | None) -> int:
     with one_thread():
         run = ListenerRun(arguments)
         _obey_signals(run.controls)
-        return run.listen()
+        return run.listen(after_turn=Watchdog().feed)
 
 
 def _print_labels(model: AnyModel, settings: Settings) -> None:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from ...model.common.errors import UsageError
 from ..controls import Controls
 from ..outputs.output import Output
-from ..service.watchdog import Watchdog
 from ..session.batch import RecordingBatch
 from ..session.loop import Session
 from ..session.pauses import Pauses
@@ -54,16 +53,15 @@ class ListenerRun:
             )
         self._reloader = Reloader(loader, loaded, self.controls, self._change)
 
-    def listen(self) -> int:
+    def listen(self, after_turn: Callable[[], None] = lambda: None) -> int:
         """Hears the sources until they end or it is stopped, and gives the exit status."""
         session, hub, controls = self._session, self._hub, self.controls
-        watchdog = Watchdog()
         try:
             hub.configure(self._loader.setup(self._loaded, session.provider), [])
             while session.running and not controls.stopping:
                 hub.publish(session.turn(snapshot_seconds=hub.show(self._snapshot)))
                 self._obey()
-                watchdog.feed()
+                after_turn()
         finally:
             try:
                 controls.close()

@@ -83,7 +83,8 @@ class Session:
         due = [monitor for monitor in self._live if not monitor.reader.is_gathering]
         for monitor in due:
             messages += monitor.collect()
-        messages += self.pipeline.step()
+        with one_thread():
+            messages += self.pipeline.step()
         for monitor in due:
             monitor.shown = snapshot_seconds < IDLE_SECONDS
             monitor.reader.step_seconds = self._step_seconds(monitor)
@@ -182,8 +183,6 @@ def hear(
     session = kind(sources, Hearing(model, settings, extras=extras), Arrivals())
     try:
         while session.running:
-            with one_thread():
-                messages = session.turn()
-            yield from messages
+            yield from session.turn()
     finally:
         session.finish()

@@ -30,7 +30,6 @@ from ..sources.base import Source
 from ..sources.reader import Arrivals
 from ..stages.source_stages import Extras
 from .recordings import WAIT_SECONDS, HeardPart, Hearing, hear_recordings
-from .threads import one_thread
 
 log = logging.getLogger("mclnn")
 
@@ -165,7 +164,7 @@ def _hear_into(source: Source, orders: WorkerOrders, path: Path, stop_file: Path
     settings = orders.settings.model_copy(update={"provider": "cpu"})
     hearing = Hearing(_open_model_once(orders.model_file), settings, extras=orders.extras)
     pipeline = hearing.pipeline(files=1)
-    with one_thread(), path.open("ab") as file:
+    with path.open("ab") as file:
         for part in hear_recordings(
             [source], pipeline, orders.duration, Arrivals(), stop_file.exists
         ):

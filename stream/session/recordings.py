@@ -14,6 +14,7 @@ from ..sources.reader import Arrivals
 from ..stages.pipeline import NO_EXTRAS, Pipeline
 from ..stages.source_stages import Extras
 from .feed import Feed
+from .threads import one_thread
 
 WAIT_SECONDS = 0.1  # the longest time between two `HeardPart`s, even while a disk stalls
 HELD_BYTES = 64 << 20  # recordings that are ahead of their turn wait once their messages take this
@@ -74,7 +75,8 @@ def hear_recordings(
             for feed in feeds.values():
                 if has_room or feed is first:
                     messages += feed.collect()
-            messages += pipeline.step()
+            with one_thread():
+                messages += pipeline.step()
             for name, feed in feeds.items():
                 if feed.ended or stopping():
                     messages += reading.pop(name).finish()

@@ -1,4 +1,7 @@
+import asyncio
+import json
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -62,7 +65,7 @@ def test_watch_ignore_and_threshold_choose_the_events(options, expected):
         (lambda: Listener(16_000, watch=["sirne"]), "did you mean 'siren'"),
         (lambda: classify(BOTH), "rate=16_000"),
         (lambda: classify("a.wav", rate=8_000), "has its own rate"),
-        (lambda: next(listen("rtsp://127.0.0.1:1/a", device=0)), "either"),
+        (lambda: listen("a.wav", config={"rules": {"treshold": 1}}), "did you mean 'threshold'"),
     ],
 )
 def test_a_wrong_call_says_what_to_pass(call, message):
@@ -97,6 +100,90 @@ def test_leaving_the_loop_over_a_live_source_closes_it():
         assert (event.type, event.label) == ("start", "siren")
         break
     assert refused.wait(60)
+
+
+def test_events_carry_their_audio_on_request_and_turn_into_their_json_lines():
+    for heard in (BOTH, sounds.save(Path("a.wav"), BOTH, subtype="FLOAT")):
+        rate = sounds.RATE if heard is BOTH else None
+        start, end = classify(heard, rate=rate, watch="siren", audio=True).events
+        first = round(max(0, start.time - 2) * sounds.RATE)
+        assert (start.audio, end.audio_rate) == (None, sounds.RATE)
+        assert len(end.audio) > end.duration * sounds.RATE
+        np.testing.assert_allclose(end.audio, BOTH[first : first + len(end.audio)], atol=5e-3)
+        line = json.loads(end.to_json())
+        assert (line["type"], line["id"], "audio" in line) == ("end", start.id, False)
+
+
+def test_a_listener_gives_its_level_and_an_embedding_that_tells_sounds_apart():
+    def heard(label, gain=1):
+        listener = Listener(sounds.RATE)
+        listener.push(gain * sounds.sound(label, after=0)[: 3 * sounds.RATE])
+        return listener.level_db, listener.embedding / np.linalg.norm(listener.embedding)
+
+    (level, siren), (half_level, faint) = heard("siren"), heard("siren", 0.5)
+    assert level - half_level == pytest.approx(6, abs=0.1)
+    assert siren @ faint > siren @ heard("door_wood_knock")[1]
+
+
+def test_listen_hears_several_sources_and_runs_the_outputs_of_its_settings():
+    sounds.save(Path("a.wav"), sounds.sound("siren"))
+    sounds.save(Path("b.wav"), sounds.sound("door_wood_knock"))
+    Path("config.toml").write_text("not read")
+    write = [sys.executable, "-S", "-c", "open('told', 'a').write('x')"]
+    config = {
+        "history": {"file": "heard.sqlite"},
+        "clips": {"folder": "clips"},
+        "alerts": [{"labels": ["siren"], "command": write}],
+    }
+    ends = [one for one in listen("a.wav", "b.wav", config=config, audio=True) if one.type == "end"]
+    assert [(one.source, one.label) for one in ends] == [
+        ("a.wav", "siren"),
+        ("b.wav", "door_wood_knock"),
+    ]
+    assert all(Path(one.clip).is_file() and len(one.audio) for one in ends)
+    assert sqlite3.connect("heard.sqlite").execute("select count(*) from events").fetchone() == (2,)
+    assert Path("told").read_text() == "x"
+
+
+def test_classify_says_which_outputs_of_its_settings_it_does_not_run(caplog):
+    config = {"history": {"file": "heard.sqlite"}, "rules": {"watch": ["siren"]}}
+    assert labels(classify(BOTH, rate=sounds.RATE, config=config)) == ["siren"]
+    assert "not used here: history" in caplog.text
+
+
+def test_a_source_that_fails_raises_after_the_events_of_the_others():
+    events = listen(["gone.wav", sounds.save(Path("a.wav"), sounds.sound("siren"))])
+    assert [next(events).type, next(events).type] == ["start", "end"]
+    with pytest.raises(MclnnError, match=r"gone\.wav"):
+        next(events)
+
+
+def test_it_serves_async_for_and_is_closed_from_any_thread_while_others_wait():
+    async def main():
+        async with listen("pipe") as events:
+            with pytest.raises(TimeoutError):  # a wait that is given up loses nothing
+                await asyncio.wait_for(anext(events), 0.01)
+            with Path("pipe").open("wb", 0) as pipe:
+                pipe.write(sounds.wav(np.zeros(0)) + sounds.pcm(sounds.sound("siren", after=0)))
+                async for event in events:
+                    assert event.label == "siren"
+                    break
+                await asyncio.to_thread(until, lambda: events.sources["pipe"].level_db > -40)
+                assert events.sources["pipe"].embedding.ndim == 1
+                waiting = [asyncio.to_thread(list, events), anext(events, None)]
+                waiting = asyncio.gather(*waiting)
+                await asyncio.to_thread(events.close)
+                assert await waiting == [[], None]
+
+    os.mkfifo("pipe")
+    asyncio.run(main())
+    assert "mclnn" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_a_program_that_never_closes_its_listener_still_ends():
+    os.mkfifo("pipe")
+    code = "from mclnn.stream import listen; events = listen('pipe')"
+    assert subprocess.run([sys.executable, "-c", code], timeout=120, check=False).returncode == 0
 
 
 def test_the_package_is_imported_without_numpy_until_it_is_used():
