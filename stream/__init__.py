@@ -7,6 +7,7 @@ from ..model.common.errors import MclnnError, UsageError
 
 if TYPE_CHECKING:
     from .api import Event, EventStream, Listener, Result, SourceReading, Summary, classify, listen
+    from .teach.api import teach_sound
 
 __all__ = [
     "Event",
@@ -19,6 +20,7 @@ __all__ = [
     "UsageError",
     "classify",
     "listen",
+    "teach_sound",
 ]
 
 
@@ -26,7 +28,8 @@ def __getattr__(name: str) -> object:
     """Imports the interface at its first use, so that mclnn-history starts without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".api", __name__), name)
+    module = ".teach.api" if name == "teach_sound" else ".api"
+    return getattr(import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

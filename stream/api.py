@@ -248,9 +248,9 @@ def _arguments(
         event_audio=audio,
         use_stored_state=bool(config),
     )
-    if config and not isinstance(config, Mapping):
-        return replace(arguments, config=Path(config))
-    return replace(arguments, settings=config or {})
+    if isinstance(config, Mapping):
+        return replace(arguments, settings=config)
+    return replace(arguments, config=Path(config)) if config else replace(arguments, settings={})
 
 
 def _hearing(arguments: Arguments) -> Hearing:

@@ -42,6 +42,12 @@ def listen(argv: list[str] | None) -> int:
         devices = [*arguments.device, *(one.device for one in settings.sources)]
         device = next((one for one in devices if one is not None), None)
         return check(model, device, settings.provider)
+    if arguments.install_service:
+        from .service.install import install_service
+
+        loaded = loader.load()
+        loader.setup(loaded)  # it refuses a wrong label
+        return install_service(loaded.settings, loaded.sources)
     with one_thread():
         run = ListenerRun(arguments)
         _obey_signals(run.controls)

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from ..model.audio.frontend import Floats
+from .fingerprint import Fingerprint
 
 State = Literal["listening", "lost", "silent", "paused"]  # "paused" is the privacy pause
 # "mute" holds back notices, except those of smoke and CO. "privacy" stops listening.
@@ -118,9 +119,9 @@ class Opened:
     """Listening to a source begins."""
 
     source: str
-    # Tells a recording from any other, whatever its path, and is the same each time it is heard.
-    # It is None for a live source.
-    fingerprint: str | None = None
+    # Tells a recording from any other, whatever its path. It is made only for the history, and is
+    # None for a live source.
+    fingerprint: Fingerprint | None = None
     began: datetime | None = None  # when the recording started, where that is known
 
 

@@ -141,6 +141,7 @@ def parse_arguments(argv: list[str] | None) -> Arguments:
     add("--list-labels", action="store_true", help="list the model's labels and their thresholds")
     add("--check", action="store_true", help="test the microphone and CUDA")
     add("--test-alerts", action="store_true", help="try every alert's routes")
+    add("--install-service", action="store_true", help="keep these flags running, under systemd")
     given = vars(parser.parse_intermixed_args(argv))
     del given["version"]
     arguments = Arguments(**given)

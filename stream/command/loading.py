@@ -19,6 +19,7 @@ from ..snapshot import Setup, SourceSetup
 from ..sources.base import Source
 from ..sources.choose import DEFAULT_DEVICE, choose_sources
 from ..stages.rules import rules_for
+from ..teach.in_use import model_in_use, newer_base
 from .arguments import Arguments, settings_in
 from .forgotten import without_forgotten
 
@@ -100,12 +101,18 @@ class Loader:
         return data_folder(loaded.settings) / f"pauses-{key:08x}.json"
 
     def model_file(self, settings: Settings) -> Path:
-        corrected = self.corrected_model(settings)
-        return corrected if corrected and corrected.is_file() else model_path(settings.model)
+        """The settings' model, or its corrected copy."""
+        if self._arguments.use_stored_state:
+            return model_in_use(settings)
+        return model_path(settings.model)
 
     def model(self, settings: Settings, file: Path) -> AnyModel:
-        corrected = file == self.corrected_model(settings)
-        return open_model(str(file) if corrected else settings.model)
+        if file == self.corrected_model(settings):
+            return open_model(str(file))
+        model = open_model(settings.model)
+        if advice := newer_base(settings.model, model.description):
+            log.warning("%s", advice)
+        return model
 
     def choose(self, wanted: Sequence[SourceSettings], settings: Settings) -> list[Source]:
         return choose_sources(

@@ -39,6 +39,8 @@ class ListenerRun:
             scores=arguments.scores,
             frames=self._hub.wants_frames,
             clips=bool(loaded.settings.clips.folder),
+            levels=bool(loaded.settings.history.file),
+            fingerprints=bool(loaded.settings.history.file),
             event_audio=arguments.event_audio,
             recent_audio=self._hub.wants_recent_audio,
         )

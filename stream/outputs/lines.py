@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from ...model.common.text import printable
 from ..controls import Controls
-from ..messages import Event, Line, Message, Status, Summary, to_json
+from ..messages import Event, Line, Message, Pause, Status, Summary, to_json
 from ..snapshot import Setup
 from .outbox import Outbox, QueuedOutput
 from .summaries import ClosingTable, Tally, timestamp
@@ -40,7 +40,7 @@ class Lines(QueuedOutput[str]):
         `write` takes each line in place of standard output. JSON lines get no `closing_table`.
         """
         self._controls, self._json, self._patient = controls, json, patient
-        self._tally = Tally()
+        self._counts = Tally()
         self._table = ClosingTable() if closing_table and not json else None
         self._planned = 0
         self._was_deaf: set[str] = set()
@@ -87,14 +87,16 @@ class Lines(QueuedOutput[str]):
 
     def _plain(self, line: Line) -> str | None:
         if isinstance(line, Summary):
-            return self._tally.describe(line)
+            return self._counts.describe(line)
         if isinstance(line, Status):
             if line.state != "listening":
                 self._was_deaf.add(line.source)
             if line.source in self._was_deaf:
                 log.warning("%s is %s: %s", line.source, line.state, line.detail)
+        elif isinstance(line, Pause) and line.kind == "mute":  # privacy has its `Status`
+            log.warning("%s is %s", line.source, "muted" if line.on else "no longer muted")
         elif isinstance(line, Event) and line.type == "start":
-            self._tally.count(line)
+            self._counts.count(line)
             when, score = timestamp(line.time), f"{line.score:.0%}"
             return printable(f"{when:>9}  {line.label:<18} {score:>4}  {line.source}")
         return None

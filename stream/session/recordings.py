@@ -55,6 +55,7 @@ def hear_recordings(
     waiting = deque(sources)
     held: dict[Feed, list[Message]] = {}  # of each that has begun, until it is its turn
     reading: dict[str, Feed] = {}
+    unopened: set[Feed] = set()  # their readers have given nothing yet
     held_bytes = 0
     try:
         while held or (waiting and not stopping()):
@@ -64,22 +65,27 @@ def hear_recordings(
                 source = waiting.popleft()
                 feed = reading[source.name] = Feed(source, pipeline, arrivals, duration)
                 feed.stages.origin, feed.stages.whole_steps = source.began, True
-                feed.reader.start()
+                feed.reader.start(identify=pipeline.extras.fingerprints)
                 held[feed] = []
-                messages.append(Opened(source.name, source.fingerprint(), source.began))
+                unopened.add(feed)
             if not held:
                 return
             first, feeds = next(iter(held)), dict(reading)
             if not first.reader.has_items:
                 arrivals.wait(WAIT_SECONDS)
             for feed in feeds.values():
-                if has_room or feed is first:
+                if feed.reader.has_items and (has_room or feed is first):
+                    if feed in unopened:
+                        unopened.remove(feed)
+                        source = feed.source
+                        messages.append(Opened(source.name, feed.reader.fingerprint, source.began))
                     messages += feed.collect()
             with one_thread():
                 messages += pipeline.step()
             for name, feed in feeds.items():
                 if feed.ended or stopping():
-                    messages += reading.pop(name).finish()
+                    last = reading.pop(name).finish()
+                    messages += [] if feed in unopened else last
             for message in messages:
                 held[feeds[message.source]].append(message)
                 held_bytes += _bytes(message)

@@ -11,7 +11,7 @@ from ...model.common.errors import UsageError
 from ...model.common.schema import merged, parse, read_toml
 from .alerts import Alert, LabelSettings
 from .clips import Clips
-from .history import History
+from .history import HistorySettings
 from .outputs import Metrics, Mqtt, Webhook
 from .pauses import PauseSchedule
 from .rules import LabelRule, Rules, Vote
@@ -24,7 +24,7 @@ __all__ = [
     "MAX_LIVE_SOURCES",
     "Alert",
     "Clips",
-    "History",
+    "HistorySettings",
     "LabelRule",
     "Metrics",
     "Mqtt",
@@ -56,7 +56,7 @@ class Settings(Table):
     sources: list[SourceSettings] = []
     alerts: list[Alert] = []
     pauses: list[PauseSchedule] = []
-    history: History = History()
+    history: HistorySettings = HistorySettings()
     web: Web = Web()
     mqtt: Mqtt = Mqtt()
     webhook: Webhook = Webhook()

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...model.common.errors import MclnnError, explain
 from ...model.common.text import without_password
+from ..fingerprint import Fingerprint
 from .base import Block, Source
 
 QUEUE_SECONDS = 10.0
@@ -71,6 +72,8 @@ class Reader:
         self.source, self._arrivals = source, arrivals
         self.lost_after_seconds = lost_after_seconds
         self.step_seconds = 0.0
+        self.fingerprint: Fingerprint | None = None
+        self._identify = False
         self.arrived_at = 0.0  # the wall time at which the last block that was taken came
         self.opening = True  # the first try has given neither audio nor an error yet
         self._items: list[Item] = []
@@ -90,9 +93,14 @@ class Reader:
         if start:
             self.start()
 
-    def start(self) -> None:
-        """Opens the source, unless that has been done."""
+    def start(self, *, identify: bool = False) -> None:
+        """Opens the source, unless that has been done.
+
+        With `identify`, `fingerprint` is set before the first item comes. That takes a pass over
+        the whole recording, which the loop must not wait for.
+        """
         if self._thread.ident is None:
+            self._identify = identify
             self.watch_afresh()
             self._thread.start()
 
@@ -163,6 +171,8 @@ class Reader:
         while not self._stopped.is_set():
             problem, gave_audio = None, False
             try:
+                if self._identify:
+                    self.fingerprint = self.source.identify()
                 with closing(self.source.blocks()) as blocks:
                     for block in blocks:
                         gave_audio = True

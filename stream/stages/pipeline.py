@@ -34,7 +34,7 @@ class Pipeline:
         files: int = 0,
         extras: Extras = NO_EXTRAS,
     ) -> None:
-        self.model, self.settings, self._extras = model, settings, extras
+        self.model, self.settings, self.extras = model, settings, extras
         self.sensitivity = 0
         # There are several only after a reload. The last one always runs the current model.
         self._scorers = [Scorer(model, settings.provider, sources, files)]
@@ -46,7 +46,7 @@ class Pipeline:
 
     def join(self, name: str, source: SourceSettings) -> SourceStages:
         description, rules = self.model.description, self._rules(source)
-        stages = SourceStages(name, source, description, self.settings, rules, self._extras)
+        stages = SourceStages(name, source, description, self.settings, rules, self.extras)
         self._assign_row(stages)
         return stages
 

@@ -18,6 +18,7 @@ from ..snapshot import RecentAudio
 from .clips import ClipCutter
 from .detector import RECENT_SECONDS, SILENT_DB, Change, Detector
 from .gaps import GapFiller
+from .levels import LevelMeter
 from .ring import Framer, Ring
 from .rules import Rule
 from .vote import RunningVote
@@ -33,6 +34,8 @@ class Extras:
     frames: bool = False
     decisions: bool = False
     clips: bool = False
+    levels: bool = False  # `MinuteLevels`, of a source whose wall time is known
+    fingerprints: bool = False  # in each recording's `Opened`
     event_audio: bool = False  # each `end` carries the samples of its clip
     recent_audio: bool = False  # the last minute is kept, for `SourceStages.recent_audio`
 
@@ -52,6 +55,7 @@ class UnbrokenAudio:
         self.framer = Framer(description.stride_samples, front_end.overlap_samples)
         strides = math.ceil(description.ring_frames / description.stride_frames)
         self.ring = Ring(strides * description.stride_frames, description.frame_size)
+        self.meter: LevelMeter | None = None  # from its first step on, if levels are measured
         self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
         self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
 
@@ -165,13 +169,16 @@ class SourceStages:
             messages += self._ongoing()
         if self._extras.decisions:
             messages.append(Decisions(self.name, start, votes, levels_db))
-        if self._extras.frames or self._cutter:
+        if self._extras.frames or self._extras.levels or self._cutter:
             front_end = self.description.front_end
             # The silence that drains a stretch is no part of the audio.
             real = max(0, round((self.seconds - start) * front_end.rate))
             if self._extras.frames:
                 mel = frames[: real // front_end.hop_samples, : front_end.mels]
                 messages.append(Frames(self.name, mel))
+            if self._extras.levels and self.origin and real:
+                stretch.meter = stretch.meter or LevelMeter(self.name, front_end.rate)
+                messages += stretch.meter.push(samples[:real], self.origin, start)
             if self._cutter:
                 messages = self._with_audio(
                     self._cutter.push(start, samples[:real], scores, messages)
@@ -185,6 +192,8 @@ class SourceStages:
         messages: list[Message] = [self._event(change) for change in changes]
         if self._cutter:
             messages = self._with_audio(self._cutter.attach(messages) + self._cutter.close())
+        if self.stretch.meter:
+            messages += self.stretch.meter.close()
         self._vote.forget()
         self.votes, self.level_db = np.zeros_like(self.votes), SILENT_DB
         self.stretch = self.embedding = None

@@ -1,8 +1,10 @@
+import json
 import os
 import shutil
 import signal
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,9 +13,10 @@ from mclnn.stream.command import reloading
 from mclnn.stream.command.arguments import parse_arguments
 from mclnn.stream.command.loading import Loader
 from mclnn.stream.controls import Controls
-from mclnn.stream.web.folder import corrected_model
+from mclnn.stream.data_folder import corrected_model
+from mclnn.stream.stages.rules import rules_for
 from tests.rigs import sounds
-from tests.rigs.commands import Listening, matching, started, until
+from tests.rigs.commands import Listening, matching, refused_here, run_here, started, until
 
 CONFIG = Path("my.toml")
 
@@ -156,3 +159,43 @@ def test_the_pages_corrected_model_is_used_for_as_long_as_it_exists():
     corrected.unlink()
     watched.until(lambda: watched.taken[1:])
     assert [one.model_file for one in watched.taken] == [corrected, model_path("default")]
+
+
+def test_settings_that_name_an_undone_sound_still_load_and_that_is_said_once(model, caplog):
+    CONFIG.write_text("""
+        rules.watch = ["Kettle", "dog"]
+        labels.kettle.threshold = 0.5
+        sources = [{ input = "-", ignore = ["kettle"], labels.kettle.hold_seconds = 9 }]
+        alerts = [
+            { labels = ["kettle"], command = ["tea"] },
+            { labels = ["kettle", "siren"], command = ["ring"] },
+        ]
+    """)
+    loader = Loader(parse_arguments(["--config", str(CONFIG)]))
+    undone = SimpleNamespace(
+        description=model.description.model_copy(update={"forgotten": ["kettle"]})
+    )
+    for _ in range(2):
+        settings = loader.fitted(loader.settings(), undone)
+    rules = rules_for(settings, settings.sources[0], model.description)
+    assert [label for label, rule in rules.items() if rule.watched] == ["dog"]
+    assert [(one.labels, one.command) for one in settings.alerts] == [(["siren"], ["ring"])]
+    assert ["kettle" in one for one in caplog.messages] == [True]
+
+
+def test_a_settings_file_that_is_made_later_is_found_by_a_reload():
+    loader, taken, controls = Loader(parse_arguments(["--demo"])), [], Controls()
+    reloader = reloading.Reloader(loader, loader.load(), controls, taken.append)
+    Path("config.toml").write_text("rules.watch = ['dog']")
+    reloader.ask(answer := controls.reload())
+    until(lambda: reloader.poll() or answer.done())
+    assert (answer.result(), taken[0].settings.rules.watch) == ("reloaded the settings", ["dog"])
+
+
+def test_name_names_one_source_and_start_dates_one_recording(capfd):
+    sounds.save(Path("a.wav"), sounds.sound("siren"))
+    flags = ["--name", "hall", "--start", "2026-05-02 23:15+00:00", "--json"]
+    start = json.loads(run_here(capfd, "a.wav", *flags).out.splitlines()[0])
+    assert (start["source"], start["began"][:16]) == ("hall", "2026-05-02T23:15")
+    assert "one source" in refused_here(capfd, "a.wav", "b.wav", "--name", "hall")
+    assert "name that recording" in refused_here(capfd, "--start", "2026-05-02 23:15")
