@@ -31,23 +31,28 @@ began = time.process_time()
 assert main() == 0
 spent, status = time.process_time() - began, open("/proc/self/status").read()
 print(spent, re.search(r"VmHWM:\\s*(\\d+)", status)[1], file=sys.stderr)"""
-# Runs mclnn-listen, and reports the CPU time of the history's imports, calls and thread, and of
-# all the process. Two runs would differ by more than the history costs.
+# Runs mclnn-listen, and reports the CPU time of the history's imports, calls and thread, its
+# level meter and its fingerprints, and of all the process.
+# Two runs would differ by more than the history costs.
 LISTEN = """import sys, time
 from mclnn.stream.cli import main
 began = time.thread_time()
 from mclnn.stream.outputs.history import HistoryOutput
+from mclnn.stream.sources.file import File
+from mclnn.stream.stages.levels import LevelMeter
 spent = [time.thread_time() - began]
 
 def timed(method):
     def call(*arguments):
         began = time.thread_time()
-        method(*arguments)
+        result = method(*arguments)
         spent.append(time.thread_time() - began)
+        return result
     return call
 
 for name in ("__init__", "configure", "send", "tick", "wind_down", "close", "_store"):
     setattr(HistoryOutput, name, timed(getattr(HistoryOutput, name)))
+LevelMeter.push, File.identify = timed(LevelMeter.push), timed(File.identify)
 assert main() == 0
 print(sum(spent), time.process_time(), file=sys.stderr)"""
 
@@ -63,16 +68,24 @@ def figures(script: str, *arguments: object) -> list[float]:
 
 
 def queries(folder: Path, events: int) -> None:
-    """Every label of the default model is heard, from four sources."""
+    """Every label of the default model is heard, from four sources that have a noise log."""
     labels, sources = load_model().description.labels, ["yard", "hall", "porch", "nursery"]
     day = ["--since", UNTIL - timedelta(100), "--until", UNTIL - timedelta(99)]
     questions = {
         "one day, as a table": day,
         "one day, as JSON": [*day, "--json"],
+        "a week's report": [
+            "--since",
+            UNTIL - timedelta(7),
+            "--until",
+            UNTIL,
+            "--report",
+            folder / "report.html",
+        ],
         "the year's report": ["--until", UNTIL, "--report", folder / "report.html"],
     }
     for count in (events // 10, events):
-        path = fill(folder / f"{count}.db", count, 365, UNTIL, labels, sources)
+        path = fill(folder / f"{count}.db", count, 365, UNTIL, labels, sources, levels=True)
         row(f"{count:,} events in a year", f"{path.stat().st_size / 1e6:.0f} MB on the disk")
         for name, arguments in questions.items():
             seconds, kilobytes = figures(ASK, path, *arguments)

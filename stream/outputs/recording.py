@@ -122,7 +122,7 @@ class Plot(RecordingSummary):
         seconds, lanes = max(summary.seconds, 0.1), 0.25 * max(2, len(labels))
         centres_hz = band_edges_hz(self._front_end)[1:-1]
         ticks_hz = [hz for hz in (250, 500, 1000, 2000, 4000) if hz < centres_hz[-1]]
-        with legible([title, *labels]):
+        with legible():
             figure = Figure(figsize=(12, 4.5 + lanes), layout="constrained")
             above, below = figure.subplots(2, sharex=True, height_ratios=[lanes, 3.5])
             extent = (0, seconds, -0.5, len(image) - 0.5)

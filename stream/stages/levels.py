@@ -17,10 +17,10 @@ TAPS = 4096  # of the filter; at 16 kHz, enough to follow the weighting down to 
 BLOCK_SAMPLES = 8 * TAPS  # filtered at once, by overlap-save
 
 
-def a_weighting(hz: NDArray[np.float64]) -> NDArray[np.float64]:
+def a_weighting(hz: NDArray[np.floating]) -> NDArray[np.floating]:
     """The gain at each frequency, as a factor that is 1 at 1 kHz."""
 
-    def gain(squared: NDArray[np.float64]) -> NDArray[np.float64]:
+    def gain(squared: NDArray[np.floating]) -> NDArray[np.floating]:
         first, second, third, fourth = (squared + pole**2 for pole in POLES_HZ)
         return np.asarray(squared**2 / (first * np.sqrt(second * third) * fourth))
 

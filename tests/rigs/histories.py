@@ -56,8 +56,11 @@ def store(path, events=(), periods=(), minutes=(), calibration_db=None):
     return path
 
 
-def fill(path, events, days, until=None, labels=LABELS, sources=SOURCES):
-    """Spreads `events` over the `days` before `until` or now. Each source is lost once a day."""
+def fill(path, events, days, until=None, labels=LABELS, sources=SOURCES, levels=False):
+    """Spreads `events` over the `days` before `until` or now. Each source is lost once a day.
+
+    With `levels`, each source also has levels for every minute.
+    """
     chance = random.Random(0)
     since = (until or datetime.now(UTC)) - timedelta(days)
     first, periods = to_milliseconds(since), []
@@ -92,4 +95,12 @@ def fill(path, events, days, until=None, labels=LABELS, sources=SOURCES):
             rows,
         )
         connection.executemany("REPLACE INTO names VALUES ('label', ?)", zip(labels))
+        connection.executemany(
+            "INSERT INTO levels VALUES (?1, ?2, 60, ?3, ?3 + 10, ?3 - 5, NULL, NULL)",
+            (
+                (began, source, round(chance.uniform(-70, -40), 1))
+                for began in range(first, first + levels * days * DAY, MINUTE)
+                for source in sources
+            ),
+        )
     return path

@@ -33,11 +33,10 @@ def test_a_report_replaces_its_own_kind_and_never_a_recording(kind, name):
     assert Path(name).read_bytes() == recording
 
 
-def test_a_plot_says_in_one_line_that_no_font_has_a_labels_letters(warned):
+def test_a_plot_warns_that_no_font_has_a_labels_letters():
     needs.module("matplotlib")
-    write(Plot, Path("a.png"), "\N{TANGUT COMPONENT-001}")
-    [warning] = warned
-    assert "no installed font" in warning
+    with pytest.warns(UserWarning, match="missing from font"):
+        write(Plot, Path("a.png"), "\N{TANGUT COMPONENT-001}")
 
 
 def test_the_closing_table_counts_labels_and_names_the_files_that_failed():
