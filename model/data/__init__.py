@@ -1,1 +1,1 @@
-"""Data sets, and the tables that list their clips."""
+"""Data sets: clips, the tables that list them, and annotated recordings."""

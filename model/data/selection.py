@@ -7,16 +7,19 @@ from pathlib import Path
 from ..common.errors import UsageError
 from ..presets.preset import Collection
 from .datasets import Clip, folds_of, read_dataset
+from .names import mapped
 
 VALID_SHARE = 0.15
 
 
 def collection_clips(data: Path, collection: Collection) -> list[Clip]:
     names = collection.rename | (collection.labels or {})
+    found = read_dataset(data / collection.path, collection.label)
+    ours = {label: mapped(label, names) for label in {clip.label for clip in found}}
     clips = [
-        replace(clip, label=names.get(clip.label, clip.label))
-        for clip in read_dataset(data / collection.path, collection.label)
-        if not collection.labels or clip.label in names
+        replace(clip, label=ours[clip.label] or clip.label)
+        for clip in found
+        if not collection.labels or ours[clip.label]
     ]
     if not clips:
         raise UsageError(f"{data} has none of the labels that the preset takes: {', '.join(names)}")

@@ -9,43 +9,45 @@ from ..common.errors import UsageError
 
 MAX_BYTES = 64 << 20
 
+Rows = dict[int, dict[str, str]]  # by line number
+
 
 class NoHeaderError(UsageError):
     """No row names the columns that are needed."""
 
 
-def read_table(
-    table: Path, columns: Mapping[str, tuple[str, ...]], needed: list[str]
-) -> dict[int, dict[str, str]]:
-    """The rows below the header, by line number. `columns` gives the names that each may have."""
+def read_text(table: Path) -> str:
     if table.stat().st_size > MAX_BYTES:
         raise UsageError(f"{table} is larger than the limit for a table, {MAX_BYTES >> 20} MB")
     try:
-        text = table.read_text(encoding="utf-8-sig")
+        return table.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{table} is not UTF-8 text; save it as 'CSV UTF-8'") from error
+
+
+def read_table(table: Path, columns: Mapping[str, tuple[str, ...]], needed: list[str]) -> Rows:
+    """The rows below the header that has the `needed` columns.
+
+    `columns` gives the names that each column may have, the likeliest first.
+    """
+    text = read_text(table)
+    try:
         for delimiter in ",;\t":
             reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
             headers = (_places(row, columns) for row in reader)
             if places := next((one for one in headers if set(needed) <= set(one)), None):
                 lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-                break
-        else:
-            raise NoHeaderError(f"{table} has no header with the columns {', '.join(needed)}")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{table} is not UTF-8 text; save it as 'CSV UTF-8'") from error
+                return {
+                    line: {name: "".join(cells[at : at + 1]).strip() for name, at in places.items()}
+                    for line, cells in lines
+                }
     except csv.Error as error:
         raise UsageError(f"{table} is not a CSV file: {error}") from error
-    rows = {}
-    for line, cells in lines:
-        rows[line] = row = {
-            name: "".join(cells[at : at + 1]).strip() for name, at in places.items()
-        }
-        if empty := [name for name in needed if not row[name]]:
-            raise UsageError(f"{table}, line {line}: '{empty[0]}' is empty")
-    return rows
+    raise NoHeaderError(f"{table} has no header with the columns {', '.join(needed)}")
 
 
 def _places(row: list[str], columns: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
-    cells = [cell.strip().casefold().replace(" ", "_") for cell in row]
+    cells = ["_".join(cell.casefold().split()).removesuffix("_(s)") for cell in row]
     return {
         column: cells.index(name)
         for column, names in columns.items()

@@ -1,1 +1,1 @@
-"""mclnn-eval: cross-validation, sweeps and their report."""
+"""mclnn-eval's scorer and report, and cross-validation."""

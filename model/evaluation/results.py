@@ -1,78 +1,132 @@
-"""An experiment's figures over its splits, and the JSON file that holds them."""
+"""The layout of results.json, which is all that a report is made from. See docs/measuring.md."""
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from statistics import mean, pstdev
 from typing import Any
 
-import numpy as np
-from sklearn.metrics import confusion_matrix
+from pydantic import Field
 
-from ..common.files import RESULTS, atomic_write
-from .sweeps import Experiment
-from .trial import Trial
+from ..common.schema import Schema
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 
 
-@dataclass(frozen=True)
-class Result:
-    """One experiment, with a trial for each split."""
+class ClipResult(Schema):
+    """What a model said of one clip, of one annotation, or of one stretch of background."""
 
-    experiment: Experiment
-    trials: list[Trial]
-    checkpoint: Path  # the first split's
-    mel: np.ndarray  # [frames, mels] of its first test clip
+    file: str
+    label: str  # the true one
+    start: float | None = None  # seconds into a long recording
+    seconds: float = 0.0  # 0 where a network was given frames, and not sound
+    summary: str | None = None  # the one label that the vote over all of it chose
+    events: dict[str, int] = {}  # how often each label started
+    peaks: dict[str, float] = {}  # the highest vote of the true label, and of each that started
+    split: str = ""  # the split of a cross-validation that tested it
+    votes: dict[str, str] = {}  # there, the label that each of the paper's two votes chose
 
-    @property
-    def vote(self) -> str:
-        segments = self.experiment.preset.segments
-        return segments.vote if segments else "probability"
 
-    def accuracy(self, vote: str | None = None) -> float:
-        return mean(trial.accuracy(vote or self.vote) for trial in self.trials)
+class LabelCounts(Schema):
+    """Of one label. A clip counts once, however often the label starts in it."""
 
-    @property
-    def spread(self) -> float:
-        """The standard deviation of the splits' accuracies."""
-        return pstdev(trial.accuracy(self.vote) for trial in self.trials)
+    clips: int  # that have this label
+    hits: int  # of those, in which it was announced
+    false: int  # other clips in which it was announced
+    precision: float | None
+    recall: float
 
     @property
-    def epoch_seconds(self) -> float:
-        return mean([epoch["seconds"] for one in self.trials for epoch in one.history] or [0.0])
-
-    @property
-    def clip_seconds(self) -> float:
-        return mean(trial.clip_seconds for trial in self.trials)
-
-    def confusion(self) -> tuple[list[str], np.ndarray]:
-        """Labels, and counts [true, chosen]."""
-        pairs = [(clip["label"], clip[self.vote]) for trial in self.trials for clip in trial.clips]
-        labels = sorted({label for pair in pairs for label in pair})
-        return labels, confusion_matrix(*zip(*pairs, strict=True), labels=labels)
-
-    def as_json(self) -> dict[str, Any]:
-        experiment, (labels, confusion) = self.experiment, self.confusion()
-        return {
-            "name": experiment.name,
-            "parameter": experiment.parameter,
-            "value": experiment.value,
-            "accuracy": self.accuracy(),
-            "spread": self.spread,
-            "vote": self.vote,
-            "votes": {vote: self.accuracy(vote) for vote in ("probability", "majority")},
-            "epoch_seconds": self.epoch_seconds,
-            "clip_seconds": self.clip_seconds,
-            "labels": labels,
-            "confusion": confusion.tolist(),
-            "checkpoint": str(self.checkpoint),
-            "preset": experiment.preset.model_dump(),
-            "splits": [{"accuracy": one.accuracy(self.vote)} | asdict(one) for one in self.trials],
-        }
+    def f1(self) -> float:
+        return 2 * self.hits / (self.clips + self.hits + self.false)
 
 
-def write_json(results: list[Result], path: Path) -> None:
-    content = {"version": RESULTS_VERSION, "experiments": [one.as_json() for one in results]}
-    with atomic_write(path, RESULTS) as file:
-        file.write(json.dumps(content, indent=1).encode())
+class CurvePoint(Schema):
+    """How one label would do at another threshold."""
+
+    threshold: float
+    hits: int
+    false: int
+
+
+class Suggestion(Schema):
+    """A threshold that gives a label a higher F1 on this data."""
+
+    label: str
+    threshold: float
+    f1: float
+    present_threshold: float
+    present_f1: float
+
+
+class ConfusionMatrix(Schema):
+    """For each true label, how many of its clips raised each label."""
+
+    true: list[str]
+    announced: list[str]
+    counts: list[list[int]]  # [true, announced]
+
+
+class TimedLabel(Schema):
+    """How well one label's events match its annotations in time."""
+
+    segment_f1: float
+    event_f1: float
+    onset_f1: float
+    delay_seconds: float | None  # the median, from an annotation's start to its announcement
+
+
+class TimedResult(TimedLabel):
+    """The measures of sound event detection. Each F1 is the mean over the labels."""
+
+    psds1: float
+    psds2: float
+    labels: dict[str, TimedLabel]
+
+
+class SplitResult(Schema):
+    """One network's training, and its test."""
+
+    split: str
+    accuracy: float
+    history: list[dict[str, float]]  # of each epoch
+    kept_epoch: int
+    weights: int
+    clip_seconds: float  # CPU time to score a test clip from its mel frames
+
+
+class TrainingResult(Schema):
+    """Where the networks of a cross-validation, or a checkpoint, came from."""
+
+    parameter: str | None  # the one that was swept
+    value: int | str | None
+    spread: float  # the standard deviation of the splits' accuracies
+    vote: str
+    votes: dict[str, float]  # the accuracy under each vote
+    epoch_seconds: float
+    clip_seconds: float
+    checkpoint: str  # the first split's
+    preset: dict[str, Any]
+    splits: list[SplitResult]
+
+
+class Scorecard(Schema):
+    """One model's figures."""
+
+    name: str
+    accuracy: float | None  # the share of clips whose summary is right, as a mean over the splits
+    mean_f1: float | None
+    background_seconds: float  # the time in which false alarms were counted
+    false_alarms: dict[str, int]
+    false_alarms_per_hour: float | None
+    labels: dict[str, LabelCounts]
+    confusion: ConfusionMatrix
+    worst: list[str]  # files
+    suggestions: list[Suggestion]
+    curves: dict[str, list[CurvePoint]] = {}
+    timed: TimedResult | None = None  # only for annotated recordings
+    training: TrainingResult | None = None
+    clips: list[ClipResult]
+
+
+class Results(Schema):
+    """The whole file."""
+
+    version: int = RESULTS_VERSION
+    models: list[Scorecard] = Field(min_length=1)

@@ -4,13 +4,17 @@ import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from ..common.errors import UsageError
 from ..common.text import suggestion
 from ..data.datasets import Clip, folds_of
+from ..data.recordings import AnnotatedRecording
 
 PARTS = ("train", "valid", "test")
 MIN_FOLDS, USUAL_FOLDS = 3, 10
+
+Scored = TypeVar("Scored", Clip, AnnotatedRecording)
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def splits_of(clips: list[Clip], folds: int | None, repeats: int, seed: int) -> 
     return [Split("test", [one for one in parts["train"] if one not in held], valid, parts["test"])]
 
 
-def clips_to_score(clips: list[Clip], only: list[str]) -> list[Clip]:
+def part_to_score(clips: list[Scored], only: list[str]) -> list[Scored]:
     """For a finished model: the folds `only`; else a fixed split's test part; else every clip."""
     folds = folds_of(clips)
     if unknown := [name for name in only if name not in folds]:
@@ -108,8 +112,8 @@ def with_listed_parts(clips: list[Clip], lists: list[Path]) -> list[Clip]:
                 for clip in by_stem[path.stem]
                 if clip.path.parts[-1 - len(folders) : -1] == folders
             ]
-            if len(found) != 1:
-                raise UsageError(f"{file}: '{path}' names {len(found)} of the clips, not one")
-            if parts.setdefault(found[0], part) != part:
+            if (files := len({clip.path for clip in found})) != 1:
+                raise UsageError(f"{file}: '{path}' names {files} of the files, not one")
+            if {parts.setdefault(clip, part) for clip in found} != {part}:
                 raise UsageError(f"{file}: '{path}' is in an earlier list too")
     return [replace(clip, fold=part) for clip, part in parts.items()]

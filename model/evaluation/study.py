@@ -1,24 +1,30 @@
-"""Runs every experiment on every split."""
+"""Tests networks on clips' frames: each experiment on each split, or one checkpoint."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import numpy as np
 from joblib import Parallel, delayed
 from rich.progress import Progress
 
 from ..common.errors import UsageError
+from ..common.pages import image
 from ..common.text import printable, suggestion
+from ..data.cutting import cut_out
 from ..data.datasets import Clip
 from ..data.selection import collection_clips
-from ..presets.preset import Preset
+from ..presets.preset import Collection, Data, Preset
 from ..training.cache import key
+from ..training.checkpoint import Checkpoint
 from ..training.material import Material
-from .results import Result
-from .splits import Split, splits_of, with_listed_parts
+from .network_plot import first_layer
+from .results import Scorecard
+from .scorer import score_trials
+from .splits import Split, part_to_score, splits_of, with_listed_parts
 from .sweeps import Experiment
-from .trial import Trial, run_trial
+from .trial import Trial, run_trial, tested
 
 
 @dataclass
@@ -31,11 +37,13 @@ class Study:
     repeats: int
     lists: list[Path] | None
     only: list[str]
+    names: dict[str, str]  # from the data's labels to the model's
     progress: Progress
+    _first_clips: dict[str, np.ndarray] = field(default_factory=dict)  # mel, for each scorecard
 
-    def run(
+    def cross_validate(
         self, experiments: list[Experiment], workers: AbstractContextManager[None]
-    ) -> list[Result]:
+    ) -> list[Scorecard]:
         read: dict[str, tuple[Material, list[Split]]] = {}
         plans, jobs = [], {}
         for experiment in experiments:
@@ -45,43 +53,85 @@ class Study:
                 read[reading] = self._read(preset)
             material, splits = read[reading]
             folders = [self._folder(material, preset, split) for split in splits]
-            plans.append((experiment, folders, material.mel(splits[0].test[0], preset)))
+            plans.append((experiment, folders))
+            self._first_clips[experiment.name] = material.mel(splits[0].test[0], preset)
             # Sweeps that cross at one preset share its trials.
             for split, folder in zip(splits, folders, strict=True):
                 jobs[folder] = experiment.name, delayed(run_trial)(material, preset, split, folder)
         with workers:
             trials = self._trials(jobs)
         return [
-            Result(experiment, [trials[one] for one in folders], folders[0] / "best.pt", mel)
-            for experiment, folders, mel in plans
+            _scorecard(experiment, [trials[one] for one in folders], folders[0] / "best.pt")
+            for experiment, folders in plans
         ]
+
+    def test_checkpoint(self, path: Path) -> Scorecard:
+        """On the clips whose labels it knows."""
+        checkpoint = Checkpoint.load(path)
+        preset, names = checkpoint.preset, {}
+        for trained_on in preset.data.collections:
+            names |= trained_on.rename | (trained_on.labels or {})
+        collection = Collection(rename=names | self.names, variants=1)
+        clips = part_to_score(collection_clips(self.data, collection), self.only)
+        if unknown := sorted({clip.label for clip in clips} - set(checkpoint.labels)):
+            self._say(f"Left out, as the model lacks them: {', '.join(unknown)}")
+        # Scoring needs none of the rooms and synthetic sounds that training mixed in.
+        reading = preset.model_copy(update={"data": Data(synthetic_noises=1)})
+        if preset.segments:
+            unchanged: dict[str, list[float]] = {"pitch_shifts": [], "delays": [], "warps": []}
+            reading = reading.changed({"segments": unchanged}, str(path))
+        known = [clip for clip in clips if clip.label not in unknown]
+        material, clips = self._material(known, collection, reading)
+        self._first_clips[str(path)] = material.mel(clips[0], preset)
+        trial = tested(material, checkpoint, Split(" ".join(self.only) or "test", [], [], clips))
+        return _scorecard(Experiment(str(path), preset), [trial], path)
+
+    def network_plots(self, card: Scorecard) -> Iterator[str]:
+        """The parts of the report that need the network itself."""
+        assert card.training
+        checkpoint = Checkpoint.load(Path(card.training.checkpoint))
+        if not checkpoint.preset.network.local:
+            figure = first_layer(checkpoint.network, self._first_clips[card.name])
+            yield image(figure, "first layer")
+
+    def _say(self, text: str) -> None:
+        self.progress.console.print(printable(text))
 
     def _trials(self, jobs: dict[Path, tuple[str, Callable[[], Trial]]]) -> dict[Path, Trial]:
         task, trials = self.progress.add_task("Training and testing", total=len(jobs)), {}
         running = Parallel(return_as="generator", batch_size=1)(job for _, job in jobs.values())
         for (folder, (name, _)), trial in zip(jobs.items(), running, strict=True):
-            right = trial.accuracy("probability")
-            self.progress.console.print(printable(f"{name}, split {trial.split}: {right:.1%}"))
+            right = np.mean([clip["probability"] == clip["label"] for clip in trial.clips])
+            self._say(f"{name}, split {trial.split}: {right:.1%}")
             self.progress.advance(task)
             trials[folder] = trial
         return trials
 
     def _read(self, preset: Preset) -> tuple[Material, list[Split]]:
         [collection] = preset.data.collections
+        collection = collection.model_copy(update={"rename": collection.rename | self.names})
         clips = collection_clips(self.data, collection)
         clips = with_listed_parts(clips, self.lists) if self.lists else clips
         self._splits(clips, preset)  # so that a wrong request fails before the clips are read
-        every = [(clip, collection) for clip in clips]
-        material = Material(every, self.data, preset, self.output / "cache", self.progress)
-        if not material.readable:
-            raise UsageError(f"none of the clips of {self.data} can be read")
-        splits = self._splits([one for one in clips if one in material.readable], preset)
+        material, clips = self._material(clips, collection, preset)
+        splits = self._splits(clips, preset)
         for split in splits:
             if untaught := {one.label for one in split.test} - {one.label for one in split.train}:
                 names = ", ".join(sorted(untaught))
-                warning = f"Split {split.name} tests labels that it never trains on: {names}"
-                self.progress.console.print(printable(warning))
+                self._say(f"Split {split.name} tests labels that it never trains on: {names}")
         return material, splits
+
+    def _material(
+        self, clips: list[Clip], collection: Collection, preset: Preset
+    ) -> tuple[Material, list[Clip]]:
+        """The clips' frames, and the clips that could be read."""
+        cache = self.output / "cache"
+        clips = list(cut_out(clips, cache, preset.front_end.rate).values())
+        every = [(clip, collection) for clip in clips]
+        material = Material(every, self.data, preset, cache, self.progress)
+        if not material.readable:
+            raise UsageError(f"{self.data} has no readable clip with a label that can be tested")
+        return material, [clip for clip in clips if clip in material.readable]
 
     def _splits(self, clips: list[Clip], preset: Preset) -> list[Split]:
         splits = splits_of(clips, self.folds, self.repeats, preset.training.seed)
@@ -94,3 +144,16 @@ class Study:
         """Named by all that decides the result, so that a change never finds a stale one."""
         name = key(preset.model_dump(), split, material.fingerprint)
         return self.output.resolve() / "trials" / name
+
+
+def _scorecard(experiment: Experiment, trials: list[Trial], checkpoint: Path) -> Scorecard:
+    preset = experiment.preset
+    return score_trials(
+        experiment.name,
+        [asdict(trial) for trial in trials],
+        parameter=experiment.parameter,
+        value=experiment.value,
+        vote=preset.segments.vote if preset.segments else "probability",
+        checkpoint=str(checkpoint),
+        preset=preset.model_dump(),
+    )

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
-from sklearn.metrics import accuracy_score
 
 from ..common.files import atomic_write
 from ..common.progress import progress_bars
@@ -27,10 +26,6 @@ class Trial:
     kept_epoch: int
     weights: int
     clip_seconds: float  # CPU time to score a test clip from its mel frames
-
-    def accuracy(self, vote: str) -> float:
-        true, chosen = ([clip[key] for clip in self.clips] for key in ("label", vote))
-        return float(accuracy_score(true, chosen))
 
 
 def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:

@@ -1,33 +1,42 @@
-"""mclnn-eval. It scores finished models itself, and leaves what needs torch to model/evaluation."""
+"""mclnn-eval"""
 
 import argparse
 import importlib.util
-import json
 import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from ...model.common.errors import MclnnError, Parser, UsageError, run_command
-from ...model.common.files import RESULTS, atomic_write
+from ...model.common import parallel
+from ...model.common.errors import MclnnError, Parser, UsageError, require, run_command
+from ...model.common.files import REPORT, RESULTS, check_output
 from ...model.common.progress import progress_bars
-from ...model.common.text import printable
-from ...model.data.datasets import Clip, read_dataset
-from ...model.evaluation import cli as training
-from ...model.evaluation.splits import clips_to_score
+from ...model.common.text import printable, suggestion
+from ...model.data.datasets import LAYOUTS, read_data
+from ...model.data.names import MAP_HELP, mapped, read_map
+from ...model.evaluation import report
+from ...model.evaluation.results import Scorecard
+from ...model.evaluation.splits import part_to_score
+from ...model.evaluation.stored import read_results, write_results
+from ...model.evaluation.sweeps import LAYERS, experiments
 from ...model.network.architecture import BACKGROUND
+from ...model.presets.preset import preset_names
 from ..engines.models import open_model
 from ..settings import load_settings, settings_file
 from ..settings.rules import find_label
-from . import report
-from .hearing import hear_clips, listening_rules
-from .scorecard import Scorecard
+from .hearing import Examiner
+from .scoring import score_clips, score_recordings
 
-RESULTS_VERSION = 1
+PROGRAM = "mclnn-eval"
 EXAMPLES = {
     "clips --model default": "score the shipped model on a folder of clips for each label",
     "clips --model default --model home.onnx": "compare two models",
+    "nights --model default --map Bark=dog": "score it on recordings with timed labels",
     "ESC-50 --only 5 --model default": "score it on one fold",
     "ESC-10 --preset esc10 --preset esc10-unmasked": "cross-validate two presets",
+    "eval/results.json": "show an earlier evaluation again",
 }
 
 log = logging.getLogger("mclnn")
@@ -35,7 +44,12 @@ log = logging.getLogger("mclnn")
 
 def _parser() -> Parser:
     description = "Score a model as it listens, or cross-validate presets."
-    parser = Parser(prog=training.PROGRAM, description=description, examples=EXAMPLES)
+    parser, count = Parser(prog=PROGRAM, description=description, examples=EXAMPLES), parallel.count
+    add = parser.add_argument_group("the data and the results").add_argument
+    add("data", type=Path, help=LAYOUTS)
+    add("--only", action="append", default=[], metavar="FOLD", help="test on this fold only")
+    add("--map", action="append", default=[], metavar="THEIRS=OURS", help=MAP_HELP)
+    add("-o", "--output", type=Path, default=Path("eval"), metavar="DIR", help="default: eval")
     add = parser.add_argument_group("score a model as it listens, with no torch").add_argument
     add(
         "--model",
@@ -44,77 +58,152 @@ def _parser() -> Parser:
         help="whatever mclnn-listen takes; give it again to compare",
     )
     add("--config", type=Path, metavar="FILE", help="its vote and rules; default: ./config.toml")
-    training.add_arguments(parser)
+    add = parser.add_argument_group("score a checkpoint").add_argument
+    add("--checkpoint", type=Path, metavar="FILE", help="score this one, and train nothing")
+    add = parser.add_argument_group("cross-validate presets").add_argument
+    add(
+        "--preset",
+        action="append",
+        metavar="NAME|FILE",
+        help=f"one of {', '.join(preset_names())}; give it again to compare",
+    )
+    add("--epochs", type=count, metavar="N", help="instead of the preset's number")
+    add("--folds", type=count, metavar="N", help="stratified folds, instead of the set's own")
+    add("--repeats", type=count, default=1, metavar="N", help="draw stratified folds N times")
+    add(
+        "--split",
+        type=Path,
+        nargs=3,
+        metavar=("TRAIN", "VALID", "TEST"),
+        help="a fixed split, as three lists of files",
+    )
+    add(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="NAME=A,B",
+        help=f"values of n, k, bandwidth or overlap; or layer={','.join(LAYERS)}",
+    )
+    parallel.add_arguments(parser)
     return parser
 
 
-def evaluate(argv: list[str] | None) -> int | None:
+def evaluate(argv: list[str] | None) -> int:
     parser = _parser()
     given = parser.parse_args(argv)
-    if not given.model:
-        if given.config:
-            parser.error("--config goes only with --model")
-        training.evaluate(given)
-        return None
-    if given.checkpoint or training.asks_for_training(given) or given.scheduler:
-        parser.error("--model trains nothing; it goes only with --only, --config and -o")
-    return _measure(given)
+    redrawn = given.folds or given.repeats > 1
+    trains = given.preset or given.sweep or given.epochs or given.split or redrawn
+    if given.model and (trains or given.checkpoint or given.scheduler):
+        parser.error("--model trains nothing; it goes only with --only, --map, --config and -o")
+    if given.config and not given.model:
+        parser.error("--config goes only with --model")
+    if given.checkpoint and trains:
+        parser.error("--checkpoint trains nothing; only --only chooses what it is tested on")
+    if given.split and redrawn:
+        parser.error("--split is fixed, so it goes with neither --folds nor --repeats")
+    if given.data.suffix.lower() == ".json":
+        if given.model or given.checkpoint or trains:
+            parser.error("a results.json is only shown; to score a model, give it data")
+        _print(report.text(read_results(given.data)))
+        return 0
+    check_output(given.output / "results.json", RESULTS)
+    check_output(given.output / "report.html", REPORT)
+    return _listen(given) if given.model else _test_networks(given)
 
 
-def _measure(given: argparse.Namespace) -> int:
-    training.check_outputs(given.output)
-    models = {name: open_model(name) for name in given.model}
+def _listen(given: argparse.Namespace) -> int:
     config = settings_file(given.config)
     settings = load_settings(config, {})
-    rules = {name: listening_rules(model, settings) for name, model in models.items()}
-    clips = _known_clips(given.data, given.only, [label for one in rules.values() for label in one])
+    examiners = {name: Examiner(open_model(name), settings) for name in given.model}
+    known = sorted({BACKGROUND}.union(*(one.thresholds for one in examiners.values())))
+    clips, recordings = read_data(given.data)
+    if recordings:
+        require("annotations", "scoring annotated recordings")
+        recordings = part_to_score(recordings, given.only)
+    else:
+        clips = part_to_score(clips, given.only)
+    theirs = {x.label for x in clips} | {x.label for one in recordings for x in one.annotations}
+    ours = _model_labels(theirs, read_map(given.map), known, given.data)
+    clips = [replace(clip, label=ours[clip.label]) for clip in clips if clip.label in ours]
+    for place, one in enumerate(recordings):
+        sounds = [replace(x, label=ours.get(x.label, BACKGROUND)) for x in one.annotations]
+        recordings[place] = replace(one, annotations=[x for x in sounds if x.label != BACKGROUND])
+    paths = [clip.path for clip in clips] + [recording.path for recording in recordings]
     cards, faults = [], set[str]()
     with progress_bars() as progress:
-        for name, model in models.items():
-            hearing = hear_clips(model, settings, clips, faults)
-            heard = list(progress.track(hearing, len(clips), description=printable(name)))
-            if not heard:
-                raise MclnnError(f"none of the clips in {given.data} can be read")
-            thresholds = {label: rule.threshold for label, rule in rules[name].items()}
-            cards.append(Scorecard(name, thresholds, heard))
-    written = _write(cards, given.output)
-    for line in report.text(cards):
-        print(printable(line))
-    listened = f"The rules are those of {config}. " if config else ""
-    print()
-    print(printable(f"{listened}All of this is in {' and '.join(map(str, written))}"))
+        for name, examiner in examiners.items():
+            heard = examiner.hear(paths, faults)
+            files = iter(progress.track(heard, len(paths), description=printable(name)))
+            if not (first := next(files, None)):
+                raise MclnnError(f"none of the files in {given.data} can be read")
+            if recordings:
+                cards.append(score_recordings(name, examiner, recordings, chain([first], files)))
+            else:
+                cards.append(score_clips(name, examiner, clips, chain([first], files)))
+    _report(cards, given.output, note=f"The rules are those of {config}. " if config else "")
     return 1 if faults else 0
 
 
-def _known_clips(data: Path, only: list[str], labels: list[str]) -> list[Clip]:
-    """The clips whose label one of the models knows, in that model's spelling."""
-    clips, known = clips_to_score(read_dataset(data), only), [*{*labels, BACKGROUND}]
-    spelling = {label: find_label(label, known) for label in {clip.label for clip in clips}}
-    unknown = ", ".join(sorted(label for label in spelling if not spelling[label]))
-    if not any(spelling.values()):
+def _model_labels(
+    theirs: set[str], names: dict[str, str], known: list[str], data: Path
+) -> dict[str, str]:
+    """For each of the data's labels that one of the models knows, that model's spelling."""
+    for name in names.values():
+        if not find_label(name, known) and any(mapped(one, names) == name for one in theirs):
+            raise UsageError(f"--map: the model has no label '{name}'; {suggestion(name, known)}")
+    ours = {x: label for x in theirs if (label := find_label(mapped(x, names) or x, known))}
+    unknown = ", ".join(sorted(theirs - set(ours)))
+    if unknown and not ours:
         raise UsageError(
-            f"the model knows none of the labels in {data} ({unknown}); "
-            "mclnn-listen --list-labels shows its own"
+            f"the model knows none of the labels in {data} ({unknown}); join them to its own "
+            "with --map THEIRS=OURS. mclnn-listen --list-labels shows those"
         )
     if unknown:
-        log.warning("left out, as the model lacks them: %s", unknown)
-    return [replace(clip, label=label) for clip in clips if (label := spelling[clip.label])]
+        log.warning("left out, as the model lacks them: %s; --map can name them anew", unknown)
+    return ours
 
 
-def _write(cards: list[Scorecard], folder: Path) -> list[Path]:
-    """The figures, and a report too where matplotlib is installed."""
-    results, page = folder / "results.json", folder / "report.html"
-    content = {"version": RESULTS_VERSION, "models": [card.as_json() for card in cards]}
-    with atomic_write(results, RESULTS) as file:
-        file.write(json.dumps(content, indent=1).encode())
-    if not importlib.util.find_spec("matplotlib"):
-        return [results]
-    from ...model.common.pages import write_page
+def _test_networks(given: argparse.Namespace) -> int:
+    planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
+    require("eval", "evaluation")
+    from ...model.evaluation.study import Study
 
-    labels = [label for card in cards for label in card.confusion()[1]]
-    write_page("Evaluation", report.page(cards), page, labels)
-    return [results, page]
+    try:
+        with progress_bars() as progress:
+            how = given.folds, given.repeats, given.split, given.only, read_map(given.map)
+            study = Study(given.data, given.output, *how, progress)
+            if given.checkpoint:
+                cards = [study.test_checkpoint(given.checkpoint)]
+            else:
+                cards = study.cross_validate(planned, parallel.workers(given.jobs, given.scheduler))
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.", file=sys.stderr)
+        return 0
+    _report(cards, given.output, study.network_plots)
+    return 0
+
+
+def _report(
+    cards: list[Scorecard],
+    folder: Path,
+    more: Callable[[Scorecard], Iterator[str]] = lambda _: iter(()),
+    note: str = "",
+) -> None:
+    """Prints and writes the figures, and a page too where matplotlib is installed."""
+    written = [folder / "results.json"]
+    write_results(cards, written[0])
+    if importlib.util.find_spec("matplotlib"):
+        from ...model.common.pages import write_page
+
+        written.append(folder / "report.html")
+        write_page("Evaluation", report.page(cards, more), written[1])
+    _print([*report.text(cards), "", f"{note}All of this is in {' and '.join(map(str, written))}"])
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))
 
 
 def main(argv: list[str] | None = None) -> int:
-    return run_command(training.PROGRAM, lambda: evaluate(argv))
+    return run_command(PROGRAM, lambda: evaluate(argv))

@@ -1,95 +1,119 @@
-"""Plays labelled clips to a model as mclnn-listen would, and keeps what it says of each."""
+"""Plays files to a model as mclnn-listen would, and keeps its votes to try other thresholds on."""
 
 import logging
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+import pickle
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from ...export.modelfile import Description
-from ...model.data.datasets import Clip
+from ...model.data.annotations import Annotation
+from ...model.evaluation.matching import Detection
 from ..engines.models import AnyModel
-from ..messages import Decisions, Event, Failed, Message, Summary
+from ..messages import Decisions, Event, Failed, Summary
 from ..session.loop import hear
 from ..settings import Settings, SourceSettings
 from ..sources.file import File
-from ..stages.detector import Detector
-from ..stages.rules import Rule, rules_for
+from ..stages.detector import Change, Detector
+from ..stages.rules import rules_for
 from ..stages.source_stages import Extras
 
 log = logging.getLogger("mclnn")
 
-THRESHOLDS = [step / 20 for step in range(2, 20)]  # the ones that may be suggested
+IN_MEMORY_BYTES = 1 << 20  # of one file's votes; more go to the disk
+
+
+class VoteLog:
+    """One file's votes and levels, in a temporary file, so that hours take no more memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+
+    def append(self, step: Decisions) -> None:
+        pickle.dump(step, self._file)
+
+    def __iter__(self) -> Iterator[Decisions]:
+        self._file.seek(0)
+        with suppress(EOFError):
+            while True:
+                yield pickle.load(self._file)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 @dataclass(frozen=True)
-class Heard:
-    """One clip, as one model heard it."""
+class HeardFile:
+    """One file, as one model heard it. Its votes are kept only until the next is asked for."""
 
-    file: str
-    label: str  # the true one
-    seconds: float
-    summary: str | None  # the label of its summary line
-    events: Counter[str]  # how often each label started
-    peaks: dict[str, float]  # the highest vote of the true label, and of each that started
-    passes: dict[str, float]  # for a label of the data, the highest of THRESHOLDS that it passes
+    summary: Summary
+    detections: list[Detection]
+    votes: VoteLog
 
 
-def listening_rules(model: AnyModel, settings: Settings) -> dict[str, Rule]:
-    return rules_for(settings, SourceSettings(input="clips"), model.description)
+class Examiner:
+    """Hears files with one model, under the vote and the rules of `settings`."""
+
+    def __init__(self, model: AnyModel, settings: Settings) -> None:
+        self._model, self._settings, self._description = model, settings, model.description
+        self._rules = rules_for(settings, SourceSettings(input="clips"), model.description)
+        self.thresholds = {label: rule.threshold for label, rule in self._rules.items()}
+
+    def hear(self, paths: list[Path], faults: set[str]) -> Iterator[HeardFile]:
+        """Each file that can be read. Faults are logged once, and put in `faults`."""
+        events: dict[str, list[Event]] = defaultdict(list)
+        votes: dict[str, VoteLog] = defaultdict(VoteLog)
+        sources = [File(str(path), path) for path in paths]
+        for message in hear(self._model, self._settings, sources, Extras(decisions=True)):
+            if isinstance(message, Failed) and message.error not in faults:
+                log.warning("%s", message.error)
+                faults.add(message.error)
+            elif isinstance(message, Event):
+                events[message.source].append(message)
+            elif isinstance(message, Decisions):
+                votes[message.source].append(message)
+            elif isinstance(message, Summary):
+                detections = _detections(events.pop(message.source, []), message.seconds)
+                yield HeardFile(message, detections, votes[message.source])
+                votes.pop(message.source).close()
+
+    def replay(self, heard: HeardFile, thresholds: Mapping[str, float]) -> list[Detection]:
+        """The events of those labels, if they had those thresholds and the others their own."""
+        moved = {label: replace(self._rules[label], threshold=x) for label, x in thresholds.items()}
+        detector, changes = Detector(self._description, self._rules | moved), []
+        for step in heard.votes:
+            changes += detector.push(step.time, step.votes, step.levels_db)
+        changes += detector.close(heard.summary.seconds)
+        return _detections([one for one in changes if one.label in moved], heard.summary.seconds)
+
+    def peaks(self, heard: HeardFile, sounds: list[Annotation]) -> list[float]:
+        """The highest vote for each sound's label during it; 0 if the model lacks the label."""
+        labels, stride = self._description.labels, self._description.stride_seconds
+        columns = [labels.index(one.label) if one.label in labels else -1 for one in sounds]
+        starts, ends = np.array([(one.start, one.end) for one in sounds]).reshape(-1, 2).T
+        peaks = [0.0] * len(sounds)
+        for step in heard.votes:
+            times = step.time + stride * np.arange(1, len(step.votes) + 1)
+            for place in np.flatnonzero((starts <= times[-1]) & (ends >= times[0])).tolist():
+                during = (times >= starts[place]) & (times <= ends[place]) & (columns[place] >= 0)
+                peaks[place] = float(step.votes[during, columns[place]].max(initial=peaks[place]))
+        return peaks
 
 
-def hear_clips(
-    model: AnyModel, settings: Settings, clips: list[Clip], faults: set[str]
-) -> Iterator[Heard]:
-    """Each clip that can be read. The faults of the others are logged once, and put in `faults`."""
-    truth = {str(clip.path): clip.label for clip in clips}
-    rules, wanted = listening_rules(model, settings), set(truth.values())
-    sources = [File(str(clip.path), clip.path) for clip in clips]
-    waiting: dict[str, list[Message]] = defaultdict(list)
-    for message in hear(model, settings, sources, Extras(decisions=True)):
-        if isinstance(message, Failed) and message.error not in faults:
-            log.warning("%s", message.error)
-            faults.add(message.error)
-        elif isinstance(message, Event | Decisions):
-            waiting[message.source].append(message)
-        elif isinstance(message, Summary):
-            messages = waiting.pop(message.source, [])
-            label = truth[message.source]
-            events = Counter(
-                x.label for x in messages if isinstance(x, Event) and x.type == "start"
-            )
-            steps = [one for one in messages if isinstance(one, Decisions)]
-            replay = Replay(model.description, rules, steps)
-            peaks = {one: round(replay.peaks.get(one, 0), 3) for one in (label, *events)}
-            passes = {one: at for one in wanted & {*rules} if (at := replay.highest_passed(one))}
-            yield Heard(
-                message.source, label, message.seconds, message.label, events, peaks, passes
-            )
-
-
-class Replay:
-    """Runs the event rule again on one clip's votes, with another threshold for one label."""
-
-    def __init__(
-        self, description: Description, rules: dict[str, Rule], steps: list[Decisions]
-    ) -> None:
-        self._description, self._rules = description, rules
-        none = np.zeros((0, len(description.labels)), np.float32)
-        self._votes = np.concatenate([none, *(step.votes for step in steps)])  # [decisions, labels]
-        self._levels_db = [level for step in steps for level in step.levels_db]
-        highest = self._votes.max(axis=0, initial=0).tolist()
-        self.peaks: dict[str, float] = dict(zip(description.labels, highest, strict=True))
-
-    def highest_passed(self, label: str) -> float:
-        """The highest of THRESHOLDS at which `label` is announced, or 0."""
-        reached = [one for one in THRESHOLDS if one <= self.peaks[label]]
-        passed = bisect_left(reached, True, key=lambda one: not self._announces(label, one))
-        return reached[passed - 1] if passed else 0
-
-    def _announces(self, label: str, threshold: float) -> bool:
-        rules = self._rules | {label: replace(self._rules[label], threshold=threshold)}
-        changes = Detector(self._description, rules).push(0, self._votes, self._levels_db)
-        return any(change.label == label for change in changes)
+def _detections(changes: list[Event] | list[Change], seconds: float) -> list[Detection]:
+    """Joins each start to its end, within a file of `seconds`."""
+    starts: dict[str, Event | Change] = {}
+    found = []
+    for change in changes:
+        if change.type == "start":
+            starts[change.label] = change
+        else:
+            start = starts.pop(change.label)
+            onset = min(max(0, start.time), seconds)
+            end = min(max(onset, change.time), seconds)
+            found.append(Detection(onset, end, change.label, start.decided, change.score))
+    return sorted(found, key=lambda one: one.start)

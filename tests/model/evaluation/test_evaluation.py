@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -6,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mclnn.stream.measure.cli import main
 from tests.model.networks import torch
 from tests.rigs import needs, sounds
 from tests.rigs.commands import run, until
+from tests.rigs.lessons import in_process
 from tests.rigs.servers import HOST, Cluster, free_port
 
 needs.module("sklearn")
@@ -47,29 +50,37 @@ def data(away_from_the_checkout):
 
 def results():
     content = json.loads(Path("out/results.json").read_text())
-    assert content["version"] == 1
-    return content["experiments"]
+    assert content["version"] == 2
+    return content["models"]
+
+
+def splits(result):
+    return result["training"]["splits"]
+
+
+def evaluate(*arguments, status=0):
+    return in_process(main, *arguments, status=status)
 
 
 def test_a_sweep_is_cross_validated_reported_and_never_run_twice():
     arguments = (*ARGUMENTS, "--sweep", "layer=mclnn,lcn", "--sweep", "n=2", "--jobs", 1)
-    assert "tiny layer=mclnn: 100.00%" in run("eval", *arguments).stdout
+    assert re.search(r"tiny layer=mclnn +18 +100.00%", evaluate(*arguments).stdout)
     masked, local, same = first = results()
-    assert masked["confusion"] == [[9, 0], [0, 9]]
-    assert [split["split"] for split in masked["splits"]] == ["1", "2", "3"]
-    assert local["splits"][0]["weights"] > 5 * masked["splits"][0]["weights"]
-    assert same["splits"] == masked["splits"]
+    assert masked["confusion"]["counts"] == [[9, 0, 0], [0, 9, 0]]
+    assert [split["split"] for split in splits(masked)] == ["1", "2", "3"]
+    assert splits(local)[0]["weights"] > 5 * splits(masked)[0]["weights"]
+    assert splits(same) == splits(masked)
     page = Path("out/report.html").read_text()
     assert page.count("<img") == 2 + 1 + 3 * 2 + 2  # sweeps, times, two each, first layers
-    run("eval", *arguments)
+    evaluate(*arguments)
     assert results() == first  # down to the seconds that each epoch took
 
 
 def test_the_authors_recipe_learns_from_single_segments():
     tiny = TINY.replace("esc10", "esc10-paper")
     Path("tiny.toml").write_text(tiny.replace("averaging = 0", "neighbours = 1"))
-    run("eval", *ARGUMENTS, "--only", "1")
-    [split] = results()[0]["splits"]
+    evaluate(*ARGUMENTS, "--only", "1", "--jobs", 1)
+    [split] = splits(results()[0])
     assert split["accuracy"] == 1
     assert split["history"][-1]["valid_clip_accuracy"] == 1
 
@@ -78,7 +89,7 @@ def test_a_label_that_is_tested_but_never_trained_on_is_named():
     sounds.save(Path("data/other.wav"), sounds.hiss(0.5))
     with Path("data/clips.csv").open("a") as table:
         table.write("\nother.wav,other,3")
-    assert "never trains on: other" in run("eval", *ARGUMENTS, "--only", 3, "--jobs", 1).stderr
+    assert "never trains on: other" in evaluate(*ARGUMENTS, "--only", 3, "--jobs", 1).stderr
     assert results()[0]["accuracy"] == pytest.approx(6 / 7)
 
 
@@ -86,9 +97,9 @@ def test_a_checkpoint_is_scored_on_the_clips_whose_labels_it_knows():
     run("train", *ARGUMENTS[:3], "-o", "run")
     with Path("data/clips.csv").open("a") as table:
         table.write("\nother.wav,other,3")
-    done = run("eval", "data", "--checkpoint", "run/best.pt", "--only", 3, "-o", "out")
+    done = evaluate("data", "--checkpoint", "run/best.pt", "--only", 3, "-o", "out")
     assert "lacks them: other" in done.stderr
-    assert results()[0]["confusion"] == [[3, 0], [0, 3]]
+    assert results()[0]["confusion"]["counts"] == [[3, 0, 0], [0, 3, 0]]
 
 
 def test_two_dask_workers_share_the_folds():
@@ -99,7 +110,7 @@ def test_two_dask_workers_share_the_folds():
     assert min(done) > 0
     assert sum(done) == 6
     [result] = results()
-    assert result["confusion"] == [[18, 0], [0, 18]]
+    assert result["confusion"]["counts"] == [[18, 0, 0], [0, 18, 0]]
 
 
 def test_a_scheduler_that_is_down_is_named():
@@ -132,5 +143,5 @@ def test_the_papers_training_resumes_to_the_same_weights(base):
     ],
 )
 def test_a_wrong_request_is_refused_before_any_clip_is_read(option, value, cause):
-    assert cause in run("eval", *ARGUMENTS, option, value, status=2).stderr
+    assert cause in evaluate(*ARGUMENTS, option, value, status=2).stderr
     assert not Path("out").exists()

@@ -100,7 +100,10 @@ def test_a_bad_clip_and_an_unknown_label_are_named_and_the_rest_is_scored():
     assert "~$rec.wav is not audio" in errors
     assert "lacks them: zither" in errors
     assert len(results()[0]["clips"]) == 7
-    assert "announced as clock_alarm" in Path("eval/report.html").read_text()
+    page = Path("eval/report.html").read_text()
+    assert "announced as clock_alarm" in page
+    assert page.count("<img") == 3  # the matrix, the curves and the spectrograms
+    assert "false alarms an hour" in in_process(main, "eval/results.json").stdout
 
 
 @pytest.mark.parametrize(
@@ -110,6 +113,8 @@ def test_a_bad_clip_and_an_unknown_label_are_named_and_the_rest_is_scored():
         ("--model default --preset live", "trains nothing"),
         ("--model default --only 5", "has no folds"),
         ("--model esc10 -o mine", "is not an evaluation's results"),
+        ("--model default --map Siren=sirne", "did you mean 'siren'"),
+        ("--model default --map siren", "THEIRS=OURS"),
         ("--config a.toml", "only with --model"),
         ("--checkpoint a.pt --epochs 3", "trains nothing"),
     ],
