@@ -18,7 +18,7 @@ TAIL_BYTES = 300  # of what the program writes to standard error, kept to explai
 TAIL_SECONDS = 0.2
 
 
-class Command:
+class CommandRoute:
     """Runs with no shell, and with the line as its standard input. It is never run twice for one
     notice, because it may have acted before it failed.
     """
@@ -35,9 +35,10 @@ class Command:
             )
         self.name = f"command {Path(program).name}"
         self._words, self._timeout = [program, *words[1:]], timeout_seconds
-        self._running: subprocess.Popen[bytes] | None = None
+        self._running: set[subprocess.Popen[bytes]] = set()
 
     def deliver(self, notice: Notice) -> None:
+        assert notice.line
         reading, writing = os.pipe()
         tail = bytearray()
         reader = threading.Thread(target=_keep_tail, args=(reading, tail), daemon=True)
@@ -52,13 +53,8 @@ class Command:
             raise Refused(f"it exits with status {status}" + (f": {said}" if said else ""))
 
     def abort(self) -> None:
-        """Kills the program, and those that it started."""
-        if (process := self._running) and process.poll() is None:
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    process.kill()
-                else:
-                    os.killpg(process.pid, signal.SIGKILL)
+        for process in list(self._running):
+            _kill(process)
 
     def _run(self, line: bytes, errors_to: int) -> int:
         with subprocess.Popen(
@@ -68,15 +64,27 @@ class Command:
             stderr=errors_to,
             start_new_session=True,
         ) as process:
-            self._running = process
+            self._running.add(process)
             try:
                 process.communicate(line, self._timeout)
             except subprocess.TimeoutExpired:
-                self.abort()
+                _kill(process)
                 raise Refused(
                     f"it was stopped after {self._timeout:g} s (timeout_seconds)"
                 ) from None
+            finally:
+                self._running.discard(process)
         return process.returncode
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Kills the program, and those that it started."""
+    if process.poll() is None:
+        with suppress(OSError):
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _keep_tail(descriptor: int, tail: bytearray) -> None:

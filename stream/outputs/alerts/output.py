@@ -2,33 +2,24 @@
 
 import logging
 import time
-from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
 
-from ...messages import Event, Failed, Message, Ongoing, Status, now
+from ...messages import Acknowledged, Event, Failed, Message, Ongoing, Pause, Status, now
 from ...snapshot import Delivery, Setup
-from ..outbox import Outbox
 from ..output import Output
-from ..remote import RemoteOutbox
-from .notices import Notice
-from .routes import Route, make_routes, route_keys
-from .rules import Deafness, Rule, hand_over_memories
+from .notices import Notice, Wording
+from .routes import RouteQueues, make_routes, route_keys
+from .rules import AlertRule, OpenEvent, Outage, hand_over_memories, title_of
+
+if TYPE_CHECKING:
+    from ...links import Links
 
 log = logging.getLogger("mclnn")
 
-QUEUE_NOTICES = 1_000
-RETIRED_SECONDS = 30.0  # how long a route that a reload removed may go on with what it holds
-
-
-class Queue(NamedTuple):
-    """A route with an outbox of its own, so that a dead one delays no other."""
-
-    route: Route
-    outbox: Outbox[Notice]
-
-    def close(self) -> None:
-        self.outbox.close()
-        self.route.abort()
+LONGEST_TICK = timedelta(seconds=10)  # if more passes between two ticks, the machine slept
 
 
 class Alerts(Output):
@@ -36,48 +27,59 @@ class Alerts(Output):
 
     name = "alerts"
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._rules: list[Rule] = []
-        self._queues: dict[Hashable, Queue] = {}
-        self._retired: list[tuple[Queue, float]] = []  # each with its deadline
-        self._on: dict[str, Event] = {}  # the start of each event that is on, by its id
-        self._live: set[str] = set()
-        self._deaf: dict[str, Deafness] = {}
+    def __init__(
+        self,
+        links: "Links | None" = None,
+        *,
+        clock: Callable[[], float] = time.monotonic,
+        calendar: Callable[[], datetime] = now,
+    ) -> None:
+        self._links, self._clock, self._calendar = links, clock, calendar
+        self._rules: list[AlertRule] = []
+        self._queues = RouteQueues(clock)
+        self._on: dict[str, OpenEvent] = {}  # by id
+        self._states: dict[str, Status | None] = {}  # of each live source, as it last changed
+        self._outages: dict[str, Outage] = {}
+        self._muted: set[str] = set()
+        self._ticked: datetime | None = None
         self._said: set[str] = set()
 
     @property
     def dropped(self) -> int:
-        return sum(queue.outbox.dropped for queue in self._queues.values())
+        return sum(delivery.dropped for delivery in self.deliveries())
 
     @property
     def refused(self) -> int:
-        return sum(queue.outbox.refused for queue in self._queues.values())
+        return sum(delivery.refused for delivery in self.deliveries())
 
     @property
     def backlog(self) -> int:
-        return sum(len(queue.outbox) for queue in self._every_queue())
+        return self._queues.backlog
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.dropped)
 
     def deliveries(self) -> list[Delivery]:
-        return [
-            Delivery(route.name, outbox.dropped, outbox.refused)
-            for route, outbox in self._queues.values()
-        ]
+        return self._queues.deliveries()
 
     def check(self, setup: Setup) -> None:
+        wording = Wording(setup)
         for alert in setup.settings.alerts:
-            Rule(alert, setup)
+            AlertRule(alert, setup, wording)
         make_routes(setup.settings)
 
     def configure(self, setup: Setup) -> None:
-        rules = [Rule(alert, setup) for alert in setup.settings.alerts]
+        self._wording = Wording(setup, self._links)
+        rules = [AlertRule(alert, setup, self._wording) for alert in setup.settings.alerts]
         hand_over_memories(self._rules, rules)
         self._rules = rules
-        self._live = {source.name for source in setup.live_sources}
-        self._deaf = {name: deaf for name, deaf in self._deaf.items() if name in self._live}
-        for rule in rules:
-            rule.memory.told_deaf &= self._live
-        self._use_routes(make_routes(setup.settings))
+        self._states = {one.name: self._states.get(one.name) for one in setup.live_sources}
+        self._muted &= self._states.keys()
+        for by_source in (self._outages, *(rule.memory.told_deaf for rule in rules)):
+            for removed in by_source.keys() - self._states.keys():
+                del by_source[removed]
+        self._queues.use(make_routes(setup.settings))
         remarks = [*self._destinations(), *(_never_heard(rule, setup) for rule in rules)]
         for remark in dict.fromkeys(remarks):
             if remark and remark not in self._said:
@@ -85,101 +87,125 @@ class Alerts(Output):
         self._said = set(remarks)
 
     def send(self, message: Message) -> None:
-        if isinstance(message, Event) and message.type == "start":
-            self._on[message.id] = message
-            self._consider(message.id, 0.0)
-        elif isinstance(message, Ongoing):
-            self._consider(message.id, message.duration)
-        elif isinstance(message, Event):
-            self._consider(message.id, message.duration or 0.0)
-            self._on.pop(message.id, None)
-            self._dispatch(lambda rule: rule.on_end(message))
-        elif isinstance(message, Status):
-            self._follow_state(message)
-        elif isinstance(message, Failed):
-            self._follow_state(Status(message.source, "lost", message.error, now()))
+        match message:
+            case Event(type="start"):
+                self._on[message.id] = OpenEvent(message, message.level_db)
+                for rule in self._digest_rules():
+                    if rule.is_about(message):
+                        rule.memory.digest.count(message)
+                self._consider(message.id, 0.0, message.level_db)
+            case Ongoing():
+                self._consider(message.id, message.duration, message.level_db)
+            case Event():
+                self._consider(message.id, message.duration or 0.0, message.level_db)
+                self._end(message)
+            case Acknowledged() if message.id in self._on:
+                self._on[message.id].acknowledged = True
+            case Pause(kind="mute"):
+                (self._muted.add if message.on else self._muted.discard)(message.source)
+            case Status():
+                self._follow_state(message)
+            case Failed():
+                self._follow_state(Status(message.source, "lost", message.error, self._calendar()))
 
     def tick(self) -> None:
-        for deaf in self._deaf.values():
-            self._consider_deafness(deaf)
-        for queue, deadline in list(self._retired):
-            if not len(queue.outbox) or self._clock() > deadline:
-                self._retired.remove((queue, deadline))
-                if waiting := len(queue.outbox):
-                    log.warning("%s was removed; %d not delivered", queue.route.name, waiting)
-                queue.close()
+        moment = self._calendar()
+        for source, outage in self._outages.items():
+            if source not in self._muted:
+                self._consider_outage(outage, moment)
+        if self._ticked and moment - self._ticked > LONGEST_TICK:
+            for source in self._states:
+                self._add_gap(source, "suspended", self._ticked, moment)
+        self._ticked = moment
+        for rule in self._digest_rules():  # each has counts of its own, so none is left out
+            self._dispatch(partial(self._digest_if_due, moment=moment), [rule])
+        self._queues.close_retired()
 
     def wind_down(self) -> None:
-        for queue in self._every_queue():
-            queue.outbox.hurry()
+        self._queues.hurry()
 
     def close(self) -> None:
-        for queue in self._every_queue():
-            queue.close()
-
-    def _every_queue(self) -> list[Queue]:
-        return [*self._queues.values(), *(queue for queue, _ in self._retired)]
-
-    def _use_routes(self, routes: dict[Hashable, Route]) -> None:
-        """A route that stays keeps its queue."""
-        queues = {}
-        for key, route in routes.items():
-            if key in self._queues:
-                queues[key] = self._queues.pop(key)
-                queues[key].route.name = route.name  # its number among its namesakes may change
-            else:
-                queues[key] = Queue(route, RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES))
-        deadline = self._clock() + RETIRED_SECONDS
-        self._retired += [(queue, deadline) for queue in self._queues.values()]
-        self._queues = queues
+        self._queues.close()
 
     def _destinations(self) -> list[str]:
         urls = dict.fromkeys(url for rule in self._rules for url in rule.alert.notify)
-        names = [self._queues[url].route.name for url in urls]
+        names = [self._queues.name_of(url) for url in urls]
         return [f"notices go to {', and to '.join(names)}"] if names else []
 
-    def _consider(self, event_id: str, lasted: float) -> None:
-        if start := self._on.get(event_id):
-            self._dispatch(lambda rule: rule.on_sound(start, lasted, self._clock()))
+    def _consider(self, event_id: str, lasted: float, level_db: float) -> None:
+        if event := self._on.get(event_id):
+            event.lasted, event.level_db = lasted, max(event.level_db, level_db)
+            muted = event.start.source in self._muted
+            self._dispatch(lambda rule: rule.on_sound(event, self._clock(), muted=muted))
 
-    def _consider_deafness(self, deaf: Deafness) -> None:
-        self._dispatch(lambda rule: rule.on_deafness(deaf, self._clock(), now()))
+    def _end(self, end: Event) -> None:
+        self._on.pop(end.id, None)
+        self._dispatch(lambda rule: rule.stop_notice(end))
+        self._dispatch(lambda rule: rule.clip_notice(end, muted=end.source in self._muted))
+        for rule in self._rules:
+            rule.forget(end)
+
+    def _consider_outage(self, outage: Outage, moment: datetime) -> None:
+        self._dispatch(lambda rule: rule.on_outage(outage, self._clock(), moment))
 
     def _follow_state(self, status: Status) -> None:
-        if status.source not in self._live:
+        if (source := status.source) not in self._states:
             return
-        deaf = self._deaf.pop(status.source, None)
-        if status.state != "listening":
-            began = Deafness(status, status.clock, self._clock())
-            self._deaf[status.source] = deaf._replace(status=status) if deaf else began
-        elif deaf:
-            self._dispatch(lambda rule: rule.on_return(status, deaf))
+        before = self._states[source]
+        if not before or before.state != status.state:
+            self._states[source] = status
+            if before and before.state != "listening":
+                self._add_gap(source, before.state, before.clock, status.clock)
+        outage = self._outages.pop(source, Outage(status, status.clock, self._clock()))
+        if status.state in ("lost", "silent"):
+            self._outages[source] = outage._replace(status=status)
+        elif status.state == "listening":
+            self._dispatch(lambda rule: rule.on_return(status))
 
-    def _dispatch(self, ask: Callable[[Rule], Notice | None]) -> None:
+    def _digest_rules(self) -> Iterator[AlertRule]:
+        return (rule for rule in self._rules if rule.alert.digest_at and self._states)
+
+    def _add_gap(self, source: str, state: str, began: datetime, ended: datetime) -> None:
+        for rule in self._digest_rules():
+            if rule.applies_to(source):
+                rule.memory.digest.add_gap(source, state, began, ended)
+
+    def _digest_if_due(self, rule: AlertRule, moment: datetime) -> Notice | None:
+        digest = rule.memory.digest
+        if not digest.is_due(rule.alert.digest_at, moment, self._wording.zone):
+            return None
+        for source, status in self._states.items():  # the gaps that are not over
+            if status and status.state != "listening" and rule.applies_to(source):
+                digest.add_gap(source, status.state, status.clock, moment)
+        return digest.notice(self._wording, moment)
+
+    def _dispatch(
+        self, ask: Callable[[AlertRule], Notice | None], rules: list[AlertRule] | None = None
+    ) -> None:
         """Asks each rule for a notice. A route that several of them name gets only the first."""
         served: set[Hashable] = set()
-        for rule in self._rules:
+        for rule in rules or self._rules:
             if notice := ask(rule):
                 keys = route_keys(rule.alert, with_command=_runs_command(rule, notice))
                 for key in dict.fromkeys(keys).keys() - served:
-                    self._queues[key].outbox.put(notice)
+                    self._queues.put(key, notice)
                 served.update(keys)
 
 
-def _runs_command(rule: Rule, notice: Notice) -> bool:
+def _runs_command(rule: AlertRule, notice: Notice) -> bool:
     """A program that expects sounds is told of a deaf source only if its rule asks for that."""
     if isinstance(notice.line, Status):
         return "lost_seconds" in rule.alert.model_fields_set
-    return notice.clip is None
+    return notice.line is not None
 
 
-def _never_heard(rule: Rule, setup: Setup) -> str:
+def _never_heard(rule: AlertRule, setup: Setup) -> str:
     """A warning for a rule that waits for labels which its sources do not report, or ""."""
     sources = [source for source in setup.sources if rule.applies_to(source.name)]
     watched = {label for source in sources for label in source.watched}
-    unheard = [label for label in rule.labels if label not in watched]
+    unheard, title = [label for label in rule.labels if label not in watched], title_of(rule.alert)
     if sources and rule.alert.labels and unheard:
-        return f"{rule.title} waits for {', '.join(unheard)}, which none of its sources watches"
+        return f"{title} waits for {', '.join(unheard)}, which none of its sources watches"
     if sources and unheard == rule.labels:
-        return f"no alert label is watched, so {rule.title} tells of no sound; set its 'labels'"
+        return f"no alert label is watched, so {title} tells of no sound; set its 'labels'"
     return ""

@@ -1,20 +1,39 @@
 """Decides, for one [[alerts]] table, which events and losses are told. It has no thread."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from ....model.common.errors import UsageError
-from ....model.common.text import suggestion
+from ....model.common.text import printable, suggestion
 from ....model.network.architecture import BACKGROUND
 from ...messages import Event, Status
 from ...settings import Alert
 from ...settings.rules import find_label
 from ...snapshot import Setup
-from .notices import Notice, back_notice, clip_notice, deaf_notice, sound_notice
+from .digest import Digest
+from .notices import Notice, Wording, span
+from .severity import severity_of
+
+UNKNOWN_SOUND = "unknown_sound"
+# While its sound goes on, an event is told again this often.
+CRITICAL_REPEAT_SECONDS, REPEAT_SECONDS = 60, 86_400
+
+SourceAndLabel = tuple[str, str]
 
 
-class Deafness(NamedTuple):
+@dataclass
+class OpenEvent:
+    """An event that is on, as of the last time that its sound was heard."""
+
+    start: Event
+    level_db: float  # the loudest so far, in dBFS
+    lasted: float = 0.0  # seconds
+    acknowledged: bool = False
+
+
+class Outage(NamedTuple):
     """An unbroken time in which a source has been lost or silent."""
 
     status: Status  # the latest
@@ -22,106 +41,202 @@ class Deafness(NamedTuple):
     since_seconds: float  # the same moment, on the monotonic clock
 
 
+class Instant(NamedTuple):
+    """A moment on two clocks, in seconds: the monotonic one, and that of a source's audio."""
+
+    wall: float
+    audio: float
+
+    def seconds_since(self, earlier: "Instant") -> float:
+        """A recording's time passes faster than the wall's, and a lost source's stands still."""
+        return max(self.wall - earlier.wall, self.audio - earlier.audio)
+
+
 @dataclass
-class Cooldown:
-    """When one source's label was last told, and how many have been held back since."""
-
-    wall_seconds: float  # on the monotonic clock
-    audio_seconds: float  # into the source
-    held_back: int = 0
-
-
-@dataclass
-class Memory:
+class RuleMemory:
     """All that a rule keeps across a reload."""
 
-    cooldowns: dict[tuple[str, str], Cooldown] = field(default_factory=dict)
-    # The ids of events that are on and need no more thought, and whether each was told.
-    settled: dict[str, bool] = field(default_factory=dict)
-    told_deaf: set[str] = field(default_factory=set)
+    told_at: dict[SourceAndLabel, Instant] = field(default_factory=dict)
+    held_back: Counter[SourceAndLabel] = field(default_factory=Counter)  # since the last notice
+    # The recent events that count towards `min_events`, by their ids.
+    recent: dict[SourceAndLabel, dict[str, Instant]] = field(default_factory=dict)
+    # Events that are on, by id. Those that were told have the length at which they are told again.
+    waiting: set[str] = field(default_factory=set)
+    repeat_at: dict[str, float] = field(default_factory=dict)
+    told_deaf: dict[str, datetime] = field(default_factory=dict)  # each source's, since when
+    digest: Digest = field(default_factory=Digest)
 
 
-class Rule:
+def labels_of(alert: Alert, setup: Setup) -> list[str]:
+    """The labels that a rule tells of. One that the model lacks is refused."""
+    description = setup.description
+    if not alert.labels:
+        return description.alert_labels
+    known = [label for label in description.labels if label != BACKGROUND]
+    known += [UNKNOWN_SOUND, *description.forgotten]
+    return description.with_included(_find(alert, "label", name, known) for name in alert.labels)
+
+
+def _find(alert: Alert, kind: str, name: str, choices: list[str]) -> str:
+    choices = list(dict.fromkeys(choices))
+    if (found := find_label(name, choices)) is None:
+        raise UsageError(
+            f"{title_of(alert)} names the unknown {kind} '{name}'; {suggestion(name, choices)}"
+        )
+    return found
+
+
+def title_of(alert: Alert) -> str:
+    return f"the alert '{alert.name}'" if alert.name else "an alert"
+
+
+class AlertRule:
     """An `Alert` whose names have been checked against the model and the sources."""
 
-    def __init__(self, alert: Alert, setup: Setup) -> None:
-        self.alert, self.memory = alert, Memory()
-        self.title = f"the alert '{alert.name}'" if alert.name else "an alert"
-        labels = [label for label in setup.description.labels if label != BACKGROUND]
+    def __init__(self, alert: Alert, setup: Setup, wording: Wording) -> None:
+        self.alert, self.memory, self._wording = alert, RuleMemory(), wording
+        self.labels = labels_of(alert, setup)
+        self._facts = {label: setup.description.about(label) for label in self.labels}
+        self._critical = {one for one in self.labels if severity_of(setup, one) == "critical"}
         # Flags may replace the settings' sources for one run, which makes no rule wrong.
         sources = [one.name for one in setup.sources]
         sources += [one.name for one in setup.settings.sources if one.name]
-        self.labels = [self._known("label", name, labels) for name in alert.labels]
-        self.labels = self.labels or setup.description.alert_labels
-        self._sources = [self._known("source", name, sources) for name in alert.sources]
+        self._sources = [_find(alert, "source", name, sources) for name in alert.sources]
+        self._calibrations = self._calibrations_in(setup) if (alert.min_level_db or 0) > 0 else {}
 
-    def _known(self, kind: str, name: str, choices: list[str]) -> str:
-        choices = list(dict.fromkeys(choices))
-        if (found := find_label(name, choices)) is None:
-            raise UsageError(
-                f"{self.title} names the unknown {kind} '{name}'; {suggestion(name, choices)}"
-            )
-        return found
+    def _calibrations_in(self, setup: Setup) -> dict[str, float]:
+        """What turns each source's dBFS into the unit of a `min_level_db` above 0."""
+        calibrations = {}
+        for source in setup.sources:
+            if source.calibration_db is not None:
+                calibrations[source.name] = source.calibration_db
+            elif self.applies_to(source.name):
+                raise UsageError(
+                    f"{title_of(self.alert)} has a min_level_db above 0, but {source.name} has no "
+                    "calibration_db; set that, or write the level in dBFS, as -30"
+                )
+        return calibrations
 
     def applies_to(self, source: str) -> bool:
         return not self._sources or source in self._sources
 
-    def on_sound(self, start: Event, lasted: float, wall_seconds: float) -> Notice | None:
-        """Considers an event whose sound has gone on for `lasted` seconds.
+    def is_about(self, event: Event) -> bool:
+        return event.label in self._facts and self.applies_to(event.source)
 
-        A sound that is too short, or outside the hours, is considered again as it goes on.
+    def on_sound(self, event: OpenEvent, wall_seconds: float, *, muted: bool) -> Notice | None:
+        """Considers an event each time that its sound is heard.
+
+        So one that is too short or too faint, outside the hours, muted or within a cooldown is
+        told as soon as that is over.
         """
-        alert, memory = self.alert, self.memory
-        if (
-            start.id in memory.settled
-            or start.label not in self.labels
-            or not self.applies_to(start.source)
-            or lasted < alert.min_seconds
-            or not alert.covers((start.began or start.clock) + timedelta(seconds=lasted), None)
-        ):
+        start, memory = event.start, self.memory
+        if self.alert.digest_only or not self.is_about(start):
             return None
-        key, audio_seconds = (start.source, start.label), start.time + lasted
-        last = memory.cooldowns.get(key)
-        # A recording's time passes faster than the wall's, and a lost source's stands still.
-        cooldown = 300 if alert.cooldown_seconds is None else alert.cooldown_seconds
-        if last and cooldown > max(
-            wall_seconds - last.wall_seconds, audio_seconds - last.audio_seconds
-        ):
-            last.held_back += 1
-            memory.settled[start.id] = False
+        muted = muted and start.label not in self._critical
+        if start.id in memory.repeat_at:
+            return None if muted else self._repeat(event)
+        if not self._qualifies(event):
             return None
-        memory.cooldowns[key] = Cooldown(wall_seconds, audio_seconds)
-        memory.settled[start.id] = True
-        held_back = last.held_back if last else 0
-        lasted = lasted if alert.min_seconds else 0
-        return sound_notice(start, lasted=lasted, held_back=held_back, rule_name=alert.name)
+        key, instant = (start.source, start.label), Instant(wall_seconds, start.time + event.lasted)
+        if start.id not in memory.waiting and not self._is_frequent(key, start.id, instant):
+            return None
+        last = memory.told_at.get(key)
+        if muted or (last and instant.seconds_since(last) < self._cooldown_seconds(start.label)):
+            memory.waiting.add(start.id)
+            return None
+        memory.waiting.discard(start.id)
+        memory.told_at[key] = instant
+        memory.repeat_at[start.id] = event.lasted + self._repeat_seconds(start.label)
+        memory.recent.pop(key, None)
+        return self._wording.heard(start, self._remarks(event, memory.held_back.pop(key, 0)))
 
-    def on_end(self, end: Event) -> Notice | None:
-        was_told = self.memory.settled.pop(end.id, False)
-        return clip_notice(end) if was_told and self.alert.attach_clip and end.clip else None
+    def stop_notice(self, end: Event) -> Notice | None:
+        was_alarm = end.id in self.memory.repeat_at and end.label in self._critical
+        return self._wording.stopped(end) if was_alarm else None
 
-    def on_deafness(self, deaf: Deafness, wall_seconds: float, moment: datetime) -> Notice | None:
-        source, limit = deaf.status.source, self.alert.lost_seconds
+    def clip_notice(self, end: Event, *, muted: bool) -> Notice | None:
+        wanted = self.alert.attach_clip and (not muted or end.label in self._critical)
+        return self._wording.clip(end) if wanted and end.id in self.memory.repeat_at else None
+
+    def forget(self, end: Event) -> None:
+        self.memory.repeat_at.pop(end.id, None)
+        if end.id in self.memory.waiting:
+            self.memory.waiting.remove(end.id)
+            self.memory.held_back[end.source, end.label] += 1
+
+    def on_outage(self, outage: Outage, wall_seconds: float, moment: datetime) -> Notice | None:
+        source, limit = outage.status.source, self.alert.lost_seconds
         if (
-            source in self.memory.told_deaf
+            self.alert.digest_only
+            or source in self.memory.told_deaf
             or not self.applies_to(source)
             or limit is None
-            or wall_seconds - deaf.since_seconds < limit
-            or not self.alert.covers(moment, None)
+            or wall_seconds - outage.since_seconds < limit
+            or not self.alert.covers(moment, self._wording.zone)
         ):
             return None
-        self.memory.told_deaf.add(source)
-        return deaf_notice(deaf.status, deaf.since)
+        self.memory.told_deaf[source] = outage.since
+        return self._wording.deaf(outage.status, outage.since)
 
-    def on_return(self, status: Status, deaf: Deafness) -> Notice | None:
+    def on_return(self, status: Status) -> Notice | None:
         """Whoever was told of the loss is told of the return, whatever the hour."""
-        if status.source not in self.memory.told_deaf:
+        since = self.memory.told_deaf.pop(status.source, None)
+        return self._wording.back(status, since) if since else None
+
+    def _qualifies(self, event: OpenEvent) -> bool:
+        alert, start = self.alert, event.start
+        level_db = event.level_db + self._calibrations.get(start.source, 0)
+        moment = (start.began or start.clock) + timedelta(seconds=event.lasted)
+        return (
+            event.lasted >= alert.min_seconds
+            and (alert.min_level_db is None or level_db >= alert.min_level_db)
+            and alert.covers(moment, self._wording.zone)
+        )
+
+    def _is_frequent(self, key: SourceAndLabel, event_id: str, instant: Instant) -> bool:
+        """Counts the event, and says whether `min_events` have come within `within_seconds`."""
+        recent = self.memory.recent.setdefault(key, {})
+        recent[event_id] = recent.get(event_id, instant)
+        while len(recent) > self.alert.min_events:
+            del recent[next(iter(recent))]
+        seconds = recent[event_id].seconds_since(next(iter(recent.values())))
+        return len(recent) == self.alert.min_events and seconds <= self.alert.within_seconds
+
+    def _repeat(self, event: OpenEvent) -> Notice | None:
+        start, repeat_at = event.start, self.memory.repeat_at
+        if event.acknowledged or (overdue := event.lasted - repeat_at[start.id]) < 0:
             return None
-        self.memory.told_deaf.remove(status.source)
-        return back_notice(status, deaf.since)
+        # Keeping to the grid gives each minute its notice, also for an alarm that sounds that rarely.
+        period = self._repeat_seconds(start.label)
+        repeat_at[start.id] += period * (1 + overdue // period)
+        return self._wording.still_on(start, event.lasted)
+
+    def _cooldown_seconds(self, label: str) -> float:
+        if label in self._critical:
+            return 0
+        own = self.alert.cooldown_seconds
+        return self._facts[label].cooldown_seconds if own is None else own
+
+    def _repeat_seconds(self, label: str) -> float:
+        if label in self._critical:
+            return CRITICAL_REPEAT_SECONDS
+        return max(REPEAT_SECONDS, self._cooldown_seconds(label))
+
+    def _remarks(self, event: OpenEvent, held_back: int) -> list[str]:
+        alert, remarks = self.alert, []
+        if event.lasted >= 1:
+            remarks.append(f"It has gone on for {span(event.lasted)}.")
+        if alert.min_events > 1:
+            remarks.append(f"That makes {alert.min_events} within {span(alert.within_seconds)}.")
+        if held_back:
+            were = "was" if held_back == 1 else "were"
+            remarks.append(f"{held_back} more {were} held back since the last notice.")
+        if alert.name:
+            remarks.append(f"Rule: {printable(alert.name)}.")
+        return remarks
 
 
-def hand_over_memories(old: list[Rule], new: list[Rule]) -> None:
+def hand_over_memories(old: list[AlertRule], new: list[AlertRule]) -> None:
     """Gives each new rule the memory of the old rule that it continues.
 
     That is an equal rule, else one of the same name, else one that shares a route.

@@ -1,116 +1,104 @@
-"""A route to a phone or an inbox, through Apprise. Only this module imports it."""
+"""A route to a phone or an inbox, through Apprise."""
 
-import logging
-import re
-import smtplib
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import NamedTuple
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote, unquote
+from weakref import WeakKeyDictionary
 
 import apprise
+from apprise.plugins.base import _delivery_tracker
 
 from ....model.common.errors import UsageError
 from ....model.common.text import suggestion
 from ...urls import scheme_only, without_parts_of
-from ..outbox import TryAgain
-from ..remote import Faulted, Refused, Unavailable, refusal
+from ..remote import ANSWER_SECONDS, Refused
+from . import ntfy
+from .failures import Complaint, collecting, failure_from
 from .notices import Notice
+from .priorities import Priorities
 
-# With no addresses of images, a notice holds nothing that a phone would fetch.
 ASSET = apprise.AppriseAsset(
     app_id="mclnn",
     app_desc="mclnn",
     app_url="",
+    # With no addresses of images, a notice holds nothing that a phone would fetch.
     image_url_mask="",
     image_url_logo="",
     async_mode=False,
     interpret_emojis=False,
+    # Following one turns the request into a GET, which succeeds and stores nothing.
+    http_redirects=False,
 )
-# How Apprise's services word an HTTP status. ntfy adds two digits of its own.
-HTTP_STATUS = re.compile(r"error[=: ]+([345]\d\d)")
-PUBLIC_NTFY = "the public server ntfy.sh"
+# They report success, and drop any attachment that is no image.
+IMAGES_ONLY = ("BlueSky", "Dot.", "GroupMe", "Pushover", "Pushsafer", "SMS Eagle", "Twitter")
 
 
-class Complaint(NamedTuple):
-    """A warning that Apprise logged, and the exception that it was handling at the time."""
-
-    text: str
-    error: BaseException | None
-
-
-_complaints: ContextVar[list[Complaint]] = ContextVar("complaints")
-
-
-class _Collector(logging.Handler):
-    """Apprise tells why it failed only in its log, which holds tokens and must not be shown."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        _complaints.get([]).append(Complaint(record.getMessage(), sys.exception()))
-
-
-_apprise_log = logging.getLogger("apprise")
-_apprise_log.addHandler(_Collector(logging.WARNING))
-_apprise_log.propagate = False
-
-
-@contextmanager
-def _collecting() -> Iterator[list[Complaint]]:
-    token = _complaints.set(complaints := list[Complaint]())
-    try:
-        yield complaints
-    finally:
-        _complaints.reset(token)
-
-
-class Service:
+class ServiceRoute:
     """One Apprise URL. Any part of it may be a token, so only its service and server are named."""
 
     def __init__(self, url: str, *, with_clips: bool) -> None:
         self._url = url = url.strip()
-        with _collecting() as complaints:
-            plugin = apprise.Apprise.instantiate(url, asset=ASSET)
-        # Apprise merely warns of a recipient that it cannot use, and goes on without it.
-        if plugin is None or any("invalid" in one.text.lower() for one in complaints):
-            raise UsageError(self._why_unusable(complaints))
-        if plugin.service_name == "ntfy" and not getattr(plugin, "topics", None):
-            raise UsageError("the ntfy URL names no topic; write ntfy://HOST/TOPIC")
-        if not 0 <= (plugin.port or 0) <= 65_535:
-            raise UsageError(f"the {plugin.service_name} URL has a port above 65535")
+        self._address, _, query = url.partition("?")
+        pairs = (part.partition("=") for part in query.split("&") if part)
+        self._query = {name.lower(): unquote(value) for name, _, value in pairs}
+        plugin = self._checked_plugin()
+        self._service, self._priorities = plugin.service_name, Priorities(plugin, self._query)
         self.name = _describe(plugin)
         if with_clips and not plugin.attachment_support:
             raise UsageError(f"{self.name} takes no attachments; remove attach_clip from its alert")
-        self._sender = apprise.Apprise(plugin, asset=ASSET)
+        # A plugin is kept, since it may hold a login, and it paces the requests.
+        self._plugin_for = lru_cache(8)(_instantiate)
+        # Apprise notes here which recipients have a notice, and skips them on another try.
+        self._served: WeakKeyDictionary[Notice, set[object]] = WeakKeyDictionary()
 
     def deliver(self, notice: Notice) -> None:
-        with _collecting() as complaints:
-            delivered = self._sender.notify(
-                notice.body,
-                notice.title,
-                apprise.NotifyType(notice.tone),
+        if notice.clip and self._service in IMAGES_ONLY:
+            raise Refused("it drops audio; remove attach_clip from its alert")
+        if notice.clip and not Path(notice.clip).is_file():
+            raise Refused("the clip was removed before it could be sent")
+        parameters, body = self._priorities.parameters(notice.urgency), notice.body
+        if "rto" not in self._query:  # Apprise's 4 s would call a slow success a failure
+            parameters["rto"] = str(ANSWER_SECONDS)
+        if self._service == "ntfy" and not {"click", "actions"} & self._query.keys():
+            parameters |= ntfy.link_parameters(notice)
+        else:
+            links = [("Open", notice.link), *notice.buttons]
+            body += "".join(f"\n{text}: {url}" for text, url in links if url)
+        plugin = self._plugin_for(self._url_with(parameters))
+        _delivery_tracker.set(self._served.setdefault(notice, set()))
+        with collecting() as complaints:
+            delivered = plugin.notify(
+                body=body,
+                title=notice.title,
+                notify_type=apprise.NotifyType(notice.tone),
                 body_format=apprise.NotifyFormat.TEXT,  # so that users' names are not markup
-                attach=notice.clip,
+                attach=apprise.AppriseAttachment(notice.clip, asset=ASSET) if notice.clip else None,
             )
         if not delivered:
-            raise self._failure(complaints[0] if complaints else Complaint("it failed", None))
+            raise failure_from(complaints, self._hidden)
 
     def abort(self) -> None:
         """A request ends with the program."""
 
-    def _failure(self, complaint: Complaint) -> Exception:
-        """Tells an outage from a refusal."""
-        text, error = complaint
-        if isinstance(error, smtplib.SMTPResponseException):
-            kind = Unavailable if error.smtp_code < 500 else Refused
-            return kind(self._hidden(f"it answers {error.smtp_code} {error.smtp_error!r}"))
-        if isinstance(error, smtplib.SMTPRecipientsRefused):
-            return Refused("it refuses the recipient")
-        if isinstance(error, OSError):  # which the errors of `requests` are too
-            return TryAgain(f"cannot reach it ({self._hidden(_root_cause(error))})")
-        if status := HTTP_STATUS.search(text):
-            return refusal(int(status[1]), f"it answers {status[1]} ({self._hidden(text)})")
-        return Faulted(self._hidden(text))
+    def _url_with(self, parameters: Mapping[str, str | None]) -> str:
+        """The user's other parameters stay exactly as they were typed."""
+        typed = self._url.partition("?")[2].split("&")
+        parts = [one for one in typed if one and one.partition("=")[0].lower() not in parameters]
+        parts += [f"{name}={quote(value, safe='')}" for name, value in parameters.items() if value]
+        return f"{self._address}?{'&'.join(parts)}"
+
+    def _checked_plugin(self) -> apprise.NotifyBase:
+        with collecting() as complaints:
+            plugin = apprise.Apprise.instantiate(self._url, asset=ASSET)
+        if isinstance(plugin, ntfy.NotifyNtfy):
+            ntfy.check_url(self._url, plugin)
+        # Apprise merely warns of a recipient that it cannot use, and goes on without it.
+        if plugin is None or any("invalid" in one.text.lower() for one in complaints):
+            raise UsageError(self._why_unusable(complaints))
+        if not 0 <= (plugin.port or 0) <= 65_535:
+            raise UsageError(f"the {plugin.service_name} URL has a port above 65535")
+        return plugin
 
     def _why_unusable(self, complaints: list[Complaint]) -> str:
         scheme, found, _ = self._url.partition("://")
@@ -133,10 +121,18 @@ class Service:
         return without_parts_of(self._url, text).rstrip(".")
 
 
+def _instantiate(url: str) -> apprise.NotifyBase:
+    plugin = apprise.Apprise.instantiate(url, asset=ASSET, suppress_exceptions=False)
+    if isinstance(plugin, ntfy.NotifyNtfy):
+        return ntfy.CheckedNtfy(**apprise.plugins.url_to_dict(url), asset=ASSET)
+    assert plugin
+    return plugin
+
+
 def _describe(plugin: apprise.NotifyBase) -> str:
     name, host = str(plugin.service_name), plugin.host or ""
-    if name == "ntfy" and getattr(plugin, "mode", "") == "cloud":
-        return PUBLIC_NTFY
+    if name == "ntfy" and host.lower() in ("", ntfy.PUBLIC_HOST):
+        return f"the public server {ntfy.PUBLIC_HOST}"
     # Some services keep a token where the host would be, so only a plain server is named.
     is_a_server = name == "ntfy" or (
         "host" in plugin.template_tokens
@@ -145,9 +141,3 @@ def _describe(plugin: apprise.NotifyBase) -> str:
     )
     port = f":{plugin.port}" if plugin.port else ""
     return f"{name} at {host}{port}" if is_a_server else name
-
-
-def _root_cause(error: BaseException) -> str:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return getattr(error, "strerror", None) or str(error)
