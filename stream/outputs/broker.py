@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessage
+from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessage, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from ...model.common.errors import UsageError
 from ..settings import Mqtt as Settings
@@ -24,17 +25,23 @@ GOODBYE_SECONDS = 0.3
 class Broker:
     """Paho's client, with one warning for each outage, and receipts that outlast one."""
 
-    def __init__(self, settings: Settings, on_connect: Callable[[], None]) -> None:
-        """`on_connect` is called on Paho's thread, for each new connection."""
+    def __init__(
+        self, settings: Settings, on_connect: Callable[[], None], *, for_commands: bool = False
+    ) -> None:
+        """`on_connect` is called on Paho's thread, for each new connection.
+
+        A connection `for_commands` speaks MQTT 5, and leaves it to the other to warn of outages.
+        """
         url = split_url(settings.url)
         if url.scheme not in PORTS:
             raise UsageError("the broker's URL must begin with mqtt://, or mqtts:// for TLS")
         self._host, self._port = str(url.hostname), url.port or PORTS[url.scheme]
-        self._on_connect = on_connect
+        self._on_connect, self._for_commands = on_connect, for_commands
         self.connections = 0  # how many have been made so far
         self._warned = self._closed = False
         self._gone = threading.Event()
-        client = self._client = Client(CallbackAPIVersion.VERSION2)
+        protocol = MQTTv5 if for_commands else MQTTv311
+        client = self._client = Client(CallbackAPIVersion.VERSION2, protocol=protocol)
         if login := credentials(url):
             client.username_pw_set(*login)
         if url.scheme == "mqtts":
@@ -83,13 +90,17 @@ class Broker:
     def subscribe(self, topic_filter: str, receive: Callable[[MQTTMessage], None]) -> None:
         """Lasts as long as this connection. `receive` is called on Paho's thread."""
         self._client.message_callback_add(topic_filter, lambda _, __, message: receive(message))
-        self._client.subscribe(topic_filter)
+        options = SubscribeOptions(qos=1, retainAsPublished=True) if self._for_commands else None
+        self._client.subscribe(topic_filter, options=options)
 
     def unsubscribe(self, topic_filter: str) -> None:
         self._client.unsubscribe(topic_filter)
 
     def _connected(self, _client: Client, _data: Any, _flags: Any, reason: Any, _: Any) -> None:
-        if reason.is_failure:
+        if self._for_commands and reason == "Unsupported protocol version":
+            log.warning("MQTT broker %s lacks MQTT 5, so no command is obeyed", self._host)
+            self._client.disconnect()
+        elif reason.is_failure:
             self._warn(f"it refuses the connection ({reason}); check the user and the password")
         else:
             self.connections += 1
@@ -102,6 +113,6 @@ class Broker:
         self._warn("the connection was lost")
 
     def _warn(self, cause: str) -> None:
-        if not self._warned and not self._closed:
+        if not (self._warned or self._closed or self._for_commands):
             log.warning("MQTT broker %s:%d: %s; events wait for it", self._host, self._port, cause)
         self._warned = True

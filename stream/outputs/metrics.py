@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from ...model.common.errors import MclnnError, UsageError
 from ...model.common.text import printable
 from ..messages import Event, Message, State, Status, Summary
-from ..snapshot import Setup, Snapshot
+from ..snapshot import Delivery, Setup, Snapshot
 from .output import Output
 
 
@@ -24,7 +24,17 @@ def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"mclnn_{name}", meaning, labels=labels)
 
 
-class Metrics(Output, Collector):
+def _by_public_name(deliveries: tuple[Delivery, ...]) -> dict[str, Delivery]:
+    """Anyone who reaches the port reads these, so they name a route's service and not its server."""
+    named, seen = {}, Counter[str]()
+    for delivery in deliveries:
+        service = printable(re.sub(r" at .*| \(\d+\)$", "", delivery.name))
+        seen[service] += 1
+        named[f"{service} ({seen[service]})" if seen[service] > 1 else service] = delivery
+    return named
+
+
+class MetricsOutput(Output, Collector):
     """Answers each scrape, on the server's thread, from the latest messages and snapshot."""
 
     name = "metrics"
@@ -69,17 +79,19 @@ class Metrics(Output, Collector):
         level = _gauge("level_dbfs", "Level at the latest decision", "source")
         audio = _counter("audio_seconds", "Audio heard", "source")
         lost = _counter("dropped_samples", "Samples lost", "source")
+        muted = _gauge("source_muted", "1 while its notices are held back", "source")
         for source in snapshot.sources:
             name = [printable(source.name)]
             level.add_metric(name, source.level_db)
             audio.add_metric(name, source.seconds)
             lost.add_metric(name, source.dropped)
-        yield from (level, audio, lost, self._events_metric(present))
+            muted.add_metric(name, any(pause.kind == "mute" for pause in source.pauses))
+        yield from (level, audio, lost, muted, self._events_metric(present))
         dropped = _counter("output_dropped", "Messages, notices or clips given up", "output")
         refused = _counter("output_refused", "Those that the receiver would not take", "output")
-        for delivery in snapshot.deliveries:
-            dropped.add_metric([printable(delivery.name)], delivery.dropped)
-            refused.add_metric([printable(delivery.name)], delivery.refused)
+        for output, delivery in _by_public_name(snapshot.deliveries).items():
+            dropped.add_metric([output], delivery.dropped)
+            refused.add_metric([output], delivery.refused)
         latency = _gauge("latency_seconds", "Recent mean time from audio to its decision")
         latency.add_metric([], snapshot.latency_seconds)
         yield from (dropped, refused, latency)
@@ -99,3 +111,6 @@ class Metrics(Output, Collector):
         for (source, label), count in (counts | dict(self._events)).items():
             metric.add_metric([printable(source), printable(label)], count)
         return metric
+
+
+Metrics = MetricsOutput

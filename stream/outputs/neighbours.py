@@ -6,14 +6,15 @@ import threading
 from paho.mqtt.client import MQTTMessage
 
 from .broker import Broker
-from .topics import Sensor, Topics
+from .home_assistant import AnnouncedEntity, Discovery
+from .topics import Topics
 
 ECHO_SECONDS = 2.0  # a broker that lets us read nothing never echoes
 ANSWER_SECONDS = 0.5
 
 
 class Neighbours:
-    """Finds the sensors that were announced before, and whether their listener still runs.
+    """Finds the entities that were announced before, and whether their listener still runs.
 
     A retained "online" cannot tell that, because it outlives a power cut. So a listener calls
     "who" on the roll call topic, and every other one with the same prefix answers "here".
@@ -31,21 +32,21 @@ class Neighbours:
         self._broker.subscribe(self._topics.roll_call, self._hear_roll_call)
         self._broker.subscribe(self._topics.available, self._hear_availability)
 
-    def survey(self) -> tuple[list[Sensor], bool]:
-        """The retained sensors of our prefix, and whether another listener is using it now."""
-        sensors: list[Sensor] = []
+    def survey(self, discovery: Discovery) -> tuple[list[AnnouncedEntity], bool]:
+        """The retained entities of our prefix, and whether another listener is using it now."""
+        entities: list[AnnouncedEntity] = []
 
         def collect(message: MQTTMessage) -> None:
-            if sensor := self._topics.recognise(message.topic, bytes(message.payload)):
-                sensors.append(sensor)
+            if entity := discovery.recognise(message.topic, bytes(message.payload)):
+                entities.append(entity)
 
-        for topic_filter in self._topics.discovery_filters:
+        for topic_filter in discovery.filters:
             self._broker.subscribe(topic_filter, collect)
         self._call_the_roll()
         self._echoed.wait(ECHO_SECONDS)  # the retained messages arrive before this echo
-        for topic_filter in self._topics.discovery_filters:
+        for topic_filter in discovery.filters:
             self._broker.unsubscribe(topic_filter)
-        return list(sensors), self._may_exist and self._answered.wait(ANSWER_SECONDS)
+        return list(entities), self._may_exist and self._answered.wait(ANSWER_SECONDS)
 
     def leave(self) -> bool:
         """Stops answering, and says whether another listener stays."""

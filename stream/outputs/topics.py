@@ -1,18 +1,12 @@
-"""MQTT topics in Frigate's layout, and Home Assistant's discovery messages for them."""
+"""MQTT topics, in Frigate's layout."""
 
-import hashlib
-import json
 import re
 import socket
-from collections.abc import Iterable
-from typing import NamedTuple
 from urllib.parse import quote
 
-from ...model.common.text import printable
 from ..settings import Mqtt
 
 LEVEL = "dBFS"
-MANUFACTURER = "mclnn"
 # A broker drops a client whose topic holds a control code, a surrogate or a noncharacter.
 # The last two code points of each of Unicode's 17 planes are noncharacters.
 _PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
@@ -31,17 +25,9 @@ def level(text: str) -> str:
     return UNSAFE_IN_LEVEL.sub(_percent_encoded, text)
 
 
-def identifier(text: str) -> str:
-    """Home Assistant allows only letters, digits, `_` and `-` in an id."""
-    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:8]
-    return f"{re.sub(r'[^a-zA-Z0-9]+', '_', text)[-40:].strip('_')}_{digest}"
-
-
-class Sensor(NamedTuple):
-    """A sensor that was announced under our prefix, by this run or another."""
-
-    node: str  # the id of its source's device
-    topics: list[str]  # its discovery topic, and the retained topics that it reads
+def safe_prefix(text: str) -> str:
+    """`text` as the first levels of a topic."""
+    return UNSAFE_IN_PREFIX.sub(_percent_encoded, text)
 
 
 class Topics:
@@ -49,86 +35,41 @@ class Topics:
 
     def __init__(self, settings: Mqtt) -> None:
         prefix = settings.prefix.replace("{host}", level(socket.gethostname())).rstrip("/")
-        self.prefix = UNSAFE_IN_PREFIX.sub(_percent_encoded, prefix)
+        self.prefix = safe_prefix(prefix)
         self.available = f"{self.prefix}/available"
         self.events = f"{self.prefix}/events"
         self.roll_call = f"{self.prefix}/roll_call"
-        self._discovery = UNSAFE_IN_PREFIX.sub(_percent_encoded, settings.discovery_prefix)
-        kinds = ("binary_sensor", "sensor") if self._discovery else ()
-        self.discovery_filters = [f"{self._discovery}/{kind}/+/+/config" for kind in kinds]
+        self.answers = f"{self.prefix}/answers"
+        self.command_filters = [f"{self.prefix}/+/set", f"{self.prefix}/+/+/set"]
 
     def status(self, source: str) -> str:
-        return f"{self.prefix}/{level(source)}/status"
+        return self._below(source, "status")
 
     def source_available(self, source: str) -> str:
-        return f"{self.prefix}/{level(source)}/available"
+        return self._below(source, "available")
 
     def loudness(self, source: str) -> str:
-        return f"{self.prefix}/{level(source)}/audio/{LEVEL}"
+        return self._below(source, f"audio/{LEVEL}")
 
     def sound(self, source: str, label: str) -> str:
-        name = "%64BFS" if label == LEVEL else level(label)
-        return f"{self.prefix}/{level(source)}/audio/{name}"
+        return self._below(source, f"audio/{'%64BFS' if label == LEVEL else level(label)}")
 
-    def node(self, source: str) -> str:
-        return identifier(f"{self.prefix}/{source}")
+    def event(self, source: str) -> str:
+        return self._below(source, "event")
 
-    def discovery(self, source: str, labels: Iterable[str]) -> dict[str, str]:
-        """A device for the source: a sensor for each label, its level, and its state."""
-        if not self._discovery:
-            return {}
-        while_heard = {
-            "availability": [{"topic": self.available}, {"topic": self.source_available(source)}],
-            "availability_mode": "all",
-        }
-        entities = {
-            ("binary_sensor", identifier(label)): {
-                "name": printable(label).replace("_", " "),
-                "state_topic": self.sound(source, label),
-                "device_class": "sound",
-                **while_heard,
-            }
-            for label in labels
-        }
-        entities["sensor", "level"] = {
-            "name": "level",
-            "state_topic": self.loudness(source),
-            "unit_of_measurement": LEVEL,
-            "state_class": "measurement",
-            **while_heard,
-        }
-        # The status stays available while the source is lost, since it is what says so.
-        entities["sensor", "status"] = {
-            "name": "status",
-            "state_topic": self.status(source),
-            "availability_topic": self.available,
-        }
-        node = self.node(source)
-        device = {"identifiers": [node], "name": printable(source), "manufacturer": MANUFACTURER}
-        return {
-            f"{self._discovery}/{kind}/{node}/{name}/config": json.dumps(
-                {**entity, "unique_id": f"{node}_{name}", "device": device}
-            )
-            for (kind, name), entity in entities.items()
-        }
+    def clip(self, source: str) -> str:
+        return self._below(source, "clip")
 
-    def recognise(self, topic: str, payload: bytes) -> Sensor | None:
-        """The sensor that a discovery message announces, or None if it is somebody else's."""
-        try:
-            config = json.loads(payload)
-            listed = [one["topic"] for one in config.get("availability", ())]
-            available, *others = listed or [config["availability_topic"]]
-            if available != self.available or config["device"]["manufacturer"] != MANUFACTURER:
-                return None
-            node, name = topic.split("/")[-3:-1]
-            # A user may have written a sensor of their own that reads our topics.
-            if config["unique_id"] != f"{node}_{name}" or config["device"]["identifiers"] != [node]:
-                return None
-            read = [config["state_topic"], *others]
-            return Sensor(node, [topic, *(one for one in read if self._may_clear(one))])
-        except (ValueError, KeyError, TypeError, AttributeError):
-            return None
+    def pause(self, source: str, kind: str) -> str:
+        return self._below(source, kind)
 
-    def _may_clear(self, topic: str) -> bool:
+    def command(self, source: str, name: str) -> str:
+        return self._below(source, f"{name}/set")
+
+    def is_ours(self, topic: str) -> bool:
+        """Whether `topic` is below the prefix, and can be published to."""
         is_valid = not UNSAFE_IN_PREFIX.search(topic) and not {"+", "#"} & set(topic)
         return is_valid and topic.startswith(f"{self.prefix}/")
+
+    def _below(self, source: str, rest: str) -> str:
+        return f"{self.prefix}/{level(source)}/{rest}"

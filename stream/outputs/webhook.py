@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ...model.common.errors import UsageError
 from ..messages import Event, Message, Status, to_json
-from ..settings import Webhook as Settings
+from ..settings import Webhook as WebhookSettings
 from ..urls import credentials, split_url
 from .outbox import QueuedOutput, TryAgain
 from .remote import CONNECT_SECONDS, Faulted, RemoteOutbox, Unanswered, refusal
@@ -15,12 +15,12 @@ from .remote import CONNECT_SECONDS, Faulted, RemoteOutbox, Unanswered, refusal
 CONNECTIONS = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}
 
 
-class Webhook(QueuedOutput[str]):
+class WebhookOutput(QueuedOutput[str]):
     """Follows no redirect, so that events reach the address that was set and no other."""
 
     name = "webhook"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: WebhookSettings) -> None:
         self._url, self._timeout = split_url(settings.url), settings.timeout_seconds
         if self._url.scheme not in CONNECTIONS:
             raise UsageError("the webhook's URL must begin with http:// or https://")
@@ -66,3 +66,6 @@ class Webhook(QueuedOutput[str]):
         if status >= 400:
             remedy = "; check the URL, its password and the headers" if status < 408 else ""
             raise refusal(status, f"{host} answers {status}{remedy}")
+
+
+Webhook = WebhookOutput

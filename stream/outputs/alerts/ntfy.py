@@ -81,4 +81,6 @@ class CheckedNtfy(NotifyNtfy):
 
 def _refuse_web_page(answer: requests.Response, **_: Any) -> None:
     if answer.status_code == 200 and answer.text.lstrip().startswith("<"):
-        raise Refused("it answers with a web page, which ntfy does not; check the host and the port")
+        raise Refused(
+            "it answers with a web page, which ntfy does not; check the host and the port"
+        )

@@ -18,7 +18,7 @@ from ...messages import to_json
 from ...settings import Alert
 from ...snapshot import Setup
 from ..outbox import Undelivered
-from ..webhook import Webhook
+from ..webhook import WebhookOutput
 from .notices import Notice, Wording
 from .routes import Route, make_routes, route_keys, routes_of
 from .rules import labels_of
@@ -47,7 +47,7 @@ def try_routes(setup: Setup) -> int:
     routes, wording = make_routes(settings), Wording(setup, links)
     tries = _tries(routes, settings.alerts, setup, wording)
     if settings.webhook.url and (line := wording.trial(None).line):
-        tries[Webhook.name] = partial(Webhook(settings.webhook).post, to_json(line))
+        tries[WebhookOutput.name] = partial(WebhookOutput(settings.webhook).post, to_json(line))
     if not tries:
         raise UsageError(
             "there is no route to try; add --notify URL, or [[alerts]] to the settings"
