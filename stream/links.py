@@ -69,7 +69,7 @@ class Links:
     def read(self, token: str) -> Grant:
         """What the part of a link after `LINK_PATH` grants."""
         try:
-            action, target, expires = self._signer.loads(token)
+            action, target, expires = self._signer.loads(token.encode(errors="replace"))
         except BadData:
             raise BadLink("This link is not valid.") from None
         if self._clock() > expires:

@@ -14,6 +14,7 @@ from ...model.common.text import printable
 from ..messages import Event, Message, State, Status, Summary
 from ..snapshot import Delivery, Setup, Snapshot
 from .output import Output
+from .remote import is_on_the_internet
 
 
 def _counter(name: str, meaning: str, *labels: str) -> CounterMetricFamily:
@@ -25,10 +26,13 @@ def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
 
 
 def _by_public_name(deliveries: tuple[Delivery, ...]) -> dict[str, Delivery]:
-    """Anyone who reaches the port reads these, so they name a route's service and not its server."""
+    """The metrics ask for no token, and the name of a server on the internet may be a secret."""
     named, seen = {}, Counter[str]()
     for delivery in deliveries:
-        service = printable(re.sub(r" at .*| \(\d+\)$", "", delivery.name))
+        service = printable(delivery.name)
+        server = re.fullmatch(r"(.*) at (\S+?)(:\d+)?( \(\d+\))?", service)
+        if server and is_on_the_internet(server[2]):
+            service = f"{server[1]} on the internet"
         seen[service] += 1
         named[f"{service} ({seen[service]})" if seen[service] > 1 else service] = delivery
     return named

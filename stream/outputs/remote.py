@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from ipaddress import ip_address
 from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, wait_exponential
@@ -17,6 +18,7 @@ HEAD_START_SECONDS = 1.0  # after this, the next item sets out beside one that i
 MAX_UNDER_WAY = 100
 UNAVAILABLE_STATUSES = (408, 425, 429, 502, 503)
 LONGEST_UNAVAILABLE_SECONDS = 86_400
+HOME_DOMAINS = (".local", ".lan", ".home", ".arpa", ".internal", ".localdomain", ".box", ".ts.net")
 
 T = TypeVar("T")
 
@@ -54,6 +56,14 @@ def refusal(http_status: int, cause: str) -> Refused:
     if http_status in UNAVAILABLE_STATUSES:
         return Unavailable(cause)
     return Faulted(cause) if http_status >= 500 else Refused(cause)
+
+
+def is_on_the_internet(host: str) -> bool:
+    """Whether a host's name or address is a public one. It looks nothing up."""
+    try:
+        return ip_address(host.strip("[]")).is_global
+    except ValueError:
+        return "." in host and not host.lower().endswith(HOME_DOMAINS)
 
 
 @dataclass(eq=False)
@@ -104,8 +114,7 @@ class RemoteOutbox(Outbox[T]):
             self._under_way.append(attempts)
             deliver = partial(self._deliver_with_retries, items[0], attempts)
             threading.Thread(target=deliver, name=self.name, daemon=True).start()
-            head_start = FIRST_RETRY_SECONDS if self._hurried.is_set() else HEAD_START_SECONDS
-            self._changed.wait_for(lambda: is_over() or attempts.failure, head_start)
+            self._changed.wait_for(lambda: is_over() or attempts.failure, HEAD_START_SECONDS)
             self._changed.wait_for(lambda: is_over() or self._has_room())
             attempts.left_behind = True
 

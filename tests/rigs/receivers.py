@@ -1,9 +1,11 @@
 """Servers on loopback that take what the outputs send: a real ntfy, and a scripted webhook."""
 
 import json
+import socketserver
 import threading
 import time
 import urllib.request
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -19,17 +21,18 @@ def fetch(url):
 
 
 class Ntfy(Daemon):
-    """An ntfy server that keeps attachments, and its notices across a restart."""
+    """An ntfy server that keeps its notices across a restart. A stock one takes no attachments."""
 
-    def __init__(self):
+    def __init__(self, stock=False):
         needs.module("apprise")
         super().__init__()
         self.address = f"http://{HOST}:{self.port}"
+        attachments = "" if stock else "attachments"
         (self.folder / "server.yml").write_text(f"""
             listen-http: {HOST}:{self.port}
             base-url: {self.address}
             cache-file: cache.db
-            attachment-cache-dir: attachments
+            attachment-cache-dir: "{attachments}"
             visitor-request-limit-exempt-hosts: {HOST}
         """)
         self.start()
@@ -57,12 +60,15 @@ class Post(NamedTuple):
 
 
 class Hook:
-    """Records each JSON post. `answer` gives the HTTP status for a post's body."""
+    """Records each JSON post. `answer` gives the HTTP status for a post's body.
+
+    Each answer has `page` as its content, and points elsewhere on this server in case it is 3xx.
+    """
 
     def __init__(self, answer=lambda body: 200):
         self.port, self.answer, self.tries = free_port(), answer, []
         self.url = f"http://{HOST}:{self.port}/hook"
-        self._server = None
+        self.page, self._server = b"", None
         self.start()
 
     def __enter__(self):
@@ -83,7 +89,14 @@ class Hook:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 status = hook.answer(body)
                 hook.tries.append(Post(body, dict(self.headers), status, time.monotonic()))
-                self.send_response(status)
+                with suppress(OSError):  # the sender may have stopped waiting
+                    self.send_response(status)
+                    self.send_header("Location", "/elsewhere")
+                    self.end_headers()
+                    self.wfile.write(hook.page)
+
+            def do_GET(self):
+                self.send_response(200)
                 self.end_headers()
 
             def log_message(self, *_):
@@ -97,3 +110,36 @@ class Hook:
             self._server.shutdown()
             self._server.server_close()
             self._server = None
+
+
+class MailServer(socketserver.ThreadingTCPServer):
+    """Notes the recipient of each mail. `answer` gives the SMTP code for an address."""
+
+    daemon_threads = True
+
+    def __init__(self, answer):
+        self.recipients = recipients = []
+
+        class Handler(socketserver.StreamRequestHandler):
+            def handle(self):
+                self.wfile.write(b"220 hello\r\n")
+                for line in self.rfile:
+                    code = 250
+                    if line.lower().startswith(b"rcpt"):
+                        code = answer(address := line.decode().strip()[9:-1])
+                    elif line.lower().startswith(b"data"):
+                        self.wfile.write(b"354 go on\r\n")
+                        list(iter(self.rfile.readline, b".\r\n"))
+                        recipients.append(address)
+                    self.wfile.write(b"%d done\r\n" % code)
+
+        super().__init__((HOST, 0), Handler)
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def url(self, *addresses):
+        port = self.server_address[1]
+        return f"mailto://{HOST}:{port}?from=us@a.test&to={','.join(addresses)}"

@@ -34,9 +34,10 @@ class Digest:
     def add_gap(self, source: str, state: str, began: datetime, ended: datetime) -> None:
         """The part of it that an earlier digest told of is left out."""
         began = max(began, self._since or began)
-        gap = self._gaps.setdefault((source, state), GapTotal(began))
-        gap.count += 1
-        gap.seconds += max(0, (ended - began).total_seconds())
+        if ended > began:
+            gap = self._gaps.setdefault((source, state), GapTotal(began))
+            gap.count += 1
+            gap.seconds += (ended - began).total_seconds()
 
     def is_due(self, time_of_day: str, moment: datetime, zone: tzinfo | None) -> bool:
         """Whether the clock has passed `time_of_day` since the last call."""

@@ -1,7 +1,6 @@
 """What is particular to ntfy: URLs that would leak, buttons, and proof that it got a notice."""
 
 import re
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import quote
 
@@ -9,11 +8,10 @@ import requests
 from apprise.plugins.ntfy import NotifyNtfy
 
 from ....model.common.errors import UsageError
-from ..remote import Refused
+from ..remote import Refused, is_on_the_internet
 from .notices import Notice
 
 PUBLIC_HOST = "ntfy.sh"
-HOME_DOMAINS = (".local", ".lan", ".home", ".arpa", ".internal", ".localdomain", ".box", ".ts.net")
 
 
 def check_url(url: str, plugin: NotifyNtfy) -> None:
@@ -30,7 +28,7 @@ def check_url(url: str, plugin: NotifyNtfy) -> None:
             )
     has_login = plugin.token or plugin.user or plugin.password
     # Naming a port is how a user says that a public-looking host speaks plain HTTP on purpose.
-    is_exposed = host == PUBLIC_HOST or (_is_on_the_internet(host) and not plugin.port)
+    is_exposed = host == PUBLIC_HOST or (is_on_the_internet(host) and not plugin.port)
     if plugin.mode == "private" and has_login and is_exposed and not plugin.secure:
         raise UsageError(
             "this ntfy URL would send its token or password over plain HTTP; for "
@@ -38,13 +36,6 @@ def check_url(url: str, plugin: NotifyNtfy) -> None:
         )
     if not plugin.topics:
         raise UsageError("the ntfy URL names no topic; write ntfy://HOST/TOPIC")
-
-
-def _is_on_the_internet(host: str) -> bool:
-    try:
-        return ip_address(host.strip("[]")).is_global
-    except ValueError:
-        return "." in host and not host.endswith(HOME_DOMAINS)
 
 
 def link_parameters(notice: Notice) -> dict[str, str]:
@@ -81,6 +72,4 @@ class CheckedNtfy(NotifyNtfy):
 
 def _refuse_web_page(answer: requests.Response, **_: Any) -> None:
     if answer.status_code == 200 and answer.text.lstrip().startswith("<"):
-        raise Refused(
-            "it answers with a web page, which ntfy does not; check the host and the port"
-        )
+        raise Refused("it answers with a web page, so it is no ntfy; check the host and the port")

@@ -206,7 +206,7 @@ class AlertRule:
         start, repeat_at = event.start, self.memory.repeat_at
         if event.acknowledged or (overdue := event.lasted - repeat_at[start.id]) < 0:
             return None
-        # Keeping to the grid gives each minute its notice, also for an alarm that sounds that rarely.
+        # On a fixed grid, an alarm that sounds once a minute still gets a notice each minute.
         period = self._repeat_seconds(start.label)
         repeat_at[start.id] += period * (1 + overdue // period)
         return self._wording.still_on(start, event.lasted)

@@ -4,10 +4,13 @@ import json
 import signal
 import socket
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
-from mclnn.stream.messages import Summary
+from mclnn.model.common.errors import MclnnError
+from mclnn.stream.controls import AcknowledgeCommand, Controls, PauseCommand, ResumeCommand
+from mclnn.stream.messages import Pause, Summary, now
 from tests.rigs import needs
 from tests.rigs.commands import until
 from tests.rigs.outputs import WATCHED, apply, drain, end, running, setup, start, status
@@ -17,7 +20,8 @@ needs.module("paho")
 
 from paho.mqtt.publish import multiple  # noqa: E402
 
-from mclnn.stream.outputs.mqtt import Mqtt  # noqa: E402
+from mclnn.stream.links import Links  # noqa: E402
+from mclnn.stream.outputs.mqtt import MqttOutput  # noqa: E402
 
 
 class Site:
@@ -25,21 +29,23 @@ class Site:
 
     def __init__(self, broker):
         self.broker, self.received = broker, broker.subscribe()
+        self.seconds = 0
 
-    def setup(self, sources=None, live=True, prefix="site"):
-        return setup(sources, live, mqtt={"url": self.broker.url, "prefix": prefix})
+    def setup(self, sources=None, live=True, prefix="site", **settings):
+        return setup(sources, live, mqtt={"url": self.broker.url, "prefix": prefix}, **settings)
 
     @contextmanager
-    def listener(self, *arguments, **options):
+    def listener(self, *arguments, controls=None, links=None, **options):
         first = self.setup(*arguments, **options)
-        with running(Mqtt(first.settings.mqtt), first) as mqtt:
+        output = MqttOutput(first.settings.mqtt, controls, links, clock=lambda: self.seconds)
+        with running(output, first) as mqtt:
             for source in first.live_sources:
                 mqtt.send(status("listening", source.name))
             drain(mqtt)
             yield mqtt
 
-    def publish(self, retained):
-        messages = [(topic, payload, 1, True) for topic, payload in retained.items()]
+    def publish(self, payloads, retained=True):
+        messages = [(topic, payload, 1, retained) for topic, payload in payloads.items()]
         multiple(messages, HOST, self.broker.port)
 
     def state(self):
@@ -52,6 +58,11 @@ class Site:
         self.state()
         return [payload for name, payload in self.received if name == topic]
 
+    def entities(self):
+        state = self.state()
+        configs = (json.loads(state[topic]) for topic in state if topic.endswith("/config"))
+        return {config["name"]: config for config in configs}
+
     def sensors(self):
         """What Home Assistant shows for each (device, sensor), by its documented rules."""
         state, shown = self.state(), {}
@@ -60,12 +71,13 @@ class Site:
             assert config.get("availability_mode") == ("all" if "availability" in config else None)
             needed = config.get("availability") or [{"topic": config["availability_topic"]}]
             is_available = all(state.get(one["topic"]) == "online" for one in needed)
-            value = state.get(config["state_topic"]) if is_available else "unavailable"
+            value = state.get(config.get("state_topic")) if is_available else "unavailable"
             shown[config["device"]["name"], config["name"]] = value
         return shown
 
     def labels(self):
-        return sorted(key for key in self.sensors() if key[1] not in ("level", "status"))
+        others = ("level", "status", "sound", "mute", "privacy", "acknowledge")
+        return sorted(key for key in self.sensors() if key[1] not in others)
 
 
 @pytest.fixture
@@ -90,6 +102,89 @@ def test_a_lost_sources_sensors_are_unavailable_and_its_status_says_why(site):
     assert set(site.sensors().values()) == {"unavailable"}
     [level, _] = (payload for topic, payload in site.state().items() if "/level/" in topic)
     assert json.loads(level)["state_class"] == "measurement"
+
+
+def test_only_the_alert_labels_and_those_watched_by_name_are_enabled(site):
+    with site.listener({"yard": ["dog", "rain", "wind"]}, rules={"watch": ["Wind"]}):
+        entities = site.entities()
+    disabled = [name for name, one in entities.items() if one.get("enabled_by_default") is False]
+    assert disabled == ["rain"]
+    assert entities["sound"]["event_types"] == ["dog", "rain", "wind"]
+    assert entities["dog"]["unique_id"] == "site_yard_83f54c8b_dog_cd6357ef"  # as released
+
+
+def test_an_event_reaches_the_event_entity_and_its_clip_is_a_link(site):
+    links = Links("http://page.test", Path("key"))
+    with site.listener(links=links) as mqtt:
+        mqtt.send(rain := start("rain"))
+        mqtt.send(end(rain, clip="/clips/rain.flac"))
+    entities = site.entities()
+    [event] = map(json.loads, site.payloads(entities["sound"]["state_topic"]))
+    [url] = site.payloads(entities["clip"]["state_topic"])
+    assert (event["event_type"], event["name"]) == ("rain", "Rain")
+    for link in (url, event["clip_url"], json.loads(site.payloads("site/events")[-1])["clip_url"]):
+        assert links.read(link.rpartition("/")[2]) == ("clip", rain.id)
+
+
+def test_the_smoke_sensor_is_on_for_as_long_as_a_smoke_or_a_co_alarm_is(site):
+    with site.listener({"yard": ["smoke_alarm", "co_alarm"]}) as mqtt:
+        for message in (co := start("co_alarm"), smoke := start("smoke_alarm"), end(smoke)):
+            mqtt.send(message)
+        drain(mqtt)
+        assert site.payloads("site/yard/audio/smoke_alarm") == ["OFF", "ON"]
+        mqtt.send(end(co))
+    for label in ("smoke_alarm", "co_alarm"):
+        assert site.payloads(f"site/yard/audio/{label}") == ["OFF", "ON", "OFF"]
+
+
+def test_sensors_expire_unless_the_loop_refreshes_them(site):
+    with site.listener() as mqtt:
+        mqtt.send(start("dog"))
+        drain(mqtt)
+        site.seconds = site.entities()["dog"]["expire_after"] / 2
+        mqtt.tick()
+        until(lambda: site.payloads("site/yard/audio/dog") == ["OFF", "ON", "ON"])
+        assert site.payloads("site/yard/status") == ["listening"] * 2
+
+
+def test_commands_are_obeyed_and_answered_unless_they_are_bad_retained_or_anothers(site, warned):
+    def obeyed(count):
+        until(lambda: taken.extend(controls.take()) or len(taken) >= count)
+        return taken
+
+    controls, taken = Controls(), []
+    site.publish({"site/privacy/set": "ON"})
+    with site.listener({"a/b": WATCHED}, controls=controls) as mqtt:
+        until(lambda: warned)
+        site.publish({"site/mute/set": "ON", "site/privacy/set": ""})
+        switch = site.entities()["mute"]
+        bad = {"site/mute/set": b"\xff", "site/hall/mute/set": "ON", "site/mtue/set": "ON"}
+        others = {"other/mute/set": "ON", "site/other/a/mute/set": "ON"}
+        good = {switch["command_topic"]: " on", "site/privacy/set": "600"}
+        good |= {"site/a%2Fb/privacy/set": "OFF", "site/acknowledge/set": "ALL"}
+        site.publish(bad | others | good, retained=False)
+        assert obeyed(4) == [
+            PauseCommand("mute", "a/b", None),
+            PauseCommand("privacy", None, 600),
+            ResumeCommand("privacy", "a/b"),
+            AcknowledgeCommand(None, None),
+        ]
+        mqtt.send(Pause("a/b", "mute", True, None, now()))
+        taken[0].answer.set_result("Muted.")
+        taken[3].answer.set_exception(MclnnError("nothing is on"))
+        until(lambda: len(site.payloads("site/answers")) == 7)
+    assert site.payloads(switch["state_topic"]) == ["OFF", "ON"]
+    answers = list(map(json.loads, site.payloads("site/answers")))
+    assert [one["answer"] for one in answers if one["ok"]] == ["Muted."]
+    causes = [
+        "retained",
+        "retained",
+        "must be ON",
+        "no such source",
+        "mean 'mute'",
+        "nothing is on",
+    ]
+    assert all(cause in warning for cause, warning in zip(causes, warned, strict=True))
 
 
 def test_sensors_follow_a_reload_and_an_event_that_is_on_stays_on(site):
@@ -189,10 +284,10 @@ def test_tls_and_an_encoded_password_work_and_a_wrong_one_is_explained(warned):
             return setup(mqtt={"url": url, "ca_file": str(broker.certificate)})
 
         right, wrong = logging_in("sec%23r%40et"), logging_in("secwrong")
-        with running(Mqtt(right.settings.mqtt), right) as mqtt:
+        with running(MqttOutput(right.settings.mqtt), right) as mqtt:
             mqtt.send(start())
         until(lambda: "ON" in dict(received).values())
-        apply(mqtt := Mqtt(wrong.settings.mqtt), wrong)
+        apply(mqtt := MqttOutput(wrong.settings.mqtt), wrong)
         assert "check the user and the password" in until(lambda: warned)[0]
         mqtt.close()
     assert "secwrong" not in repr(warned)

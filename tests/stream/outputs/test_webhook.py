@@ -6,7 +6,7 @@ import pytest
 from mclnn.model.common.errors import UsageError
 from mclnn.stream.outputs.outbox import Outbox
 from mclnn.stream.outputs.remote import Faulted
-from mclnn.stream.outputs.webhook import Webhook
+from mclnn.stream.outputs.webhook import WebhookOutput
 from tests.rigs.commands import until
 from tests.rigs.outputs import running, setup, start
 from tests.rigs.receivers import Hook
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("short_pauses")
 
 def posting_to(url, **table):
     posting = setup(webhook={"url": url, **table})
-    return running(Webhook(posting.settings.webhook), posting)
+    return running(WebhookOutput(posting.settings.webhook), posting)
 
 
 def labels(bodies):
@@ -26,7 +26,9 @@ def labels(bodies):
 def test_an_outage_loses_nothing_and_keeps_the_order_even_behind_a_proxy(warned):
     def proxy(body):
         """Its outage ends at a try of the oldest line, long after a faulty line is dropped."""
-        is_over = hook.accepted or (len(hook.tries) > 5 * Faulted.max_tries and body["label"] == "a")
+        is_over = hook.accepted or (
+            len(hook.tries) > 5 * Faulted.max_tries and body["label"] == "a"
+        )
         return 200 if is_over else 503
 
     with Hook(proxy) as hook, posting_to(hook.url) as webhook:
@@ -53,6 +55,30 @@ def test_lines_that_the_server_refuses_hold_up_no_later_ones(status, warned):
     assert (webhook.dropped, webhook.refused) == (2, 2)
     assert len(hook.tries) <= (5 if status == 400 else 3 + 2 * (Faulted.max_tries + 3))
     assert f"answers {status}" in warned[0]
+
+
+def test_a_line_with_no_answer_blocks_no_other_and_is_sent_only_twice(warned, short_head_start):
+    arrived, freed = [], threading.Event()
+
+    def hangs_on_the_first(body):
+        arrived.append(body["label"])
+        return 200 if body["label"] != "hung" or freed.wait() else 500
+
+    with Hook(hangs_on_the_first) as hook, posting_to(hook.url, timeout_seconds=1) as webhook:
+        webhook.send(start("hung"))
+        webhook.send(start("next"))
+        until(lambda: not webhook.backlog)
+        freed.set()
+    assert arrived == ["hung", "next", "hung"]
+    assert (webhook.dropped, webhook.failed) == (1, True)
+    assert "no answer in 1 s" in warned[0]
+
+
+def test_a_redirect_is_a_failure_that_names_its_remedy(warned):
+    with Hook(lambda body: 301) as hook, posting_to(hook.url) as webhook:
+        webhook.send(start())
+    assert (len(hook.tries), webhook.failed) == (1, True)
+    assert "a redirect; give the final URL" in warned[0]
 
 
 def test_a_password_or_a_header_is_sent_and_never_shown(warned):

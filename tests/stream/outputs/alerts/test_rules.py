@@ -3,13 +3,14 @@
 import re
 import tomllib
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.model.common.schema import parse
-from mclnn.stream.messages import Failed, Ongoing
+from mclnn.stream.messages import Acknowledged, Failed, Ongoing, Pause, Status, now
 from mclnn.stream.outputs.alerts.output import Alerts
 from mclnn.stream.settings import Settings
 from tests.rigs import needs
@@ -20,6 +21,7 @@ from tests.rigs.servers import HOST
 needs.module("apprise")
 NOWHERE = f"ntfy://{HOST}:1/unused"
 TWO_SOURCES = {"yard": WATCHED, "hall": WATCHED}
+MORNING = datetime.fromisoformat("2026-05-02 05:00Z")
 
 
 class Bench:
@@ -28,19 +30,34 @@ class Bench:
     def __init__(self, alerts_hook):
         self.hook, self.seconds = alerts_hook, 0.0
         self.url = f"ntfy://{HOST}:{alerts_hook.port}/home"
-        self.alerts = Alerts(lambda: self.seconds)
+        self.alerts = Alerts(clock=lambda: self.seconds, calendar=self.now)
 
-    def use(self, *rules, **more):
+    def now(self):
+        return MORNING + timedelta(seconds=self.seconds)
+
+    def use(self, *rules, sources=TWO_SOURCES, named=True, calibration_db=None, **more):
         rules = [{"notify": self.url} | rule for rule in rules]
-        apply(self.alerts, setup(TWO_SOURCES, alerts=rules, **more))
+        plain = setup(sources, alerts=rules, **more)
+        sources = (
+            replace(one, named=named, calibration_db=calibration_db) for one in plain.sources
+        )
+        apply(self.alerts, replace(plain, sources=tuple(sources)))
+
+    def go_on(self, started, *durations, level_db=-120):
+        for duration in durations:
+            self.alerts.send(Ongoing(started.source, started.label, started.id, duration, level_db))
+
+    def mute(self, on):
+        self.alerts.send(Pause("yard", "mute", on, None, now()))
 
     def hear(self, *arguments, duration=1.0, **fields):
         self.alerts.send(started := start(*arguments, **fields))
         self.alerts.send(end(started, duration))
 
     def wait(self, seconds):
-        self.seconds += seconds
-        self.alerts.tick()
+        for step in [10] * (seconds // 10) + [seconds % 10]:
+            self.seconds += step
+            self.alerts.tick()
 
     def told(self, part="title"):
         """The notices since the last call."""
@@ -61,21 +78,21 @@ def test_a_bare_rule_tells_of_the_alert_labels_and_no_others(bench):
     bench.use({})
     for label in ("rain", "siren", "dog"):
         bench.hear(label)
-    assert bench.told() == ["Siren: yard", "Dog: yard"]
+    assert bench.told() == ["Siren in the yard", "Dog in the yard"]
 
 
 def test_a_rule_keeps_to_its_labels_and_sources_however_they_are_typed(bench):
     bench.use({"labels": "Rain", "sources": ["HALL"]})
     for label, source in (("rain", "yard"), ("siren", "hall"), ("rain", "hall")):
         bench.hear(label, source)
-    assert bench.told() == ["Rain: hall"]
+    assert bench.told() == ["Rain in the hall"]
 
 
 def test_a_cooldown_holds_back_only_its_own_label_and_source_and_counts_them(bench):
     bench.use({"cooldown_seconds": 60})
     for label, source in [("dog", "yard")] * 3 + [("siren", "yard"), ("dog", "hall")]:
         bench.hear(label, source)
-    assert bench.told() == ["Dog: yard", "Siren: yard", "Dog: hall"]
+    assert bench.told() == ["Dog in the yard", "Siren in the yard", "Dog in the hall"]
     bench.wait(61)
     bench.hear("dog")
     bench.wait(61)
@@ -83,6 +100,156 @@ def test_a_cooldown_holds_back_only_its_own_label_and_source_and_counts_them(ben
     first, second = bench.told("message")
     assert "2 more were held back" in first
     assert "held back" not in second
+
+
+def test_a_sound_that_outlasts_its_cooldown_is_told_when_that_ends_and_once(bench):
+    bench.use({})
+    bench.hear("dog")
+    bench.alerts.send(barking := start("dog", time=61))
+    bench.go_on(barking, 100, 239)
+    assert len(bench.told()) == 1
+    bench.go_on(barking, 240, 900)
+    [message] = bench.told("message")
+    assert message.endswith("It has gone on for 4 min.")
+
+
+@pytest.mark.parametrize(("label", "told"), [("doorbell", 3), ("dog", 2)])
+def test_each_label_has_a_cooldown_that_suits_it(bench, label, told):
+    bench.use({})
+    for time in (0, 20, 400):
+        bench.hear(label, time=time)
+    assert len(bench.told()) == told
+
+
+def test_a_smoke_alarm_that_starts_again_is_told_at_once_whatever_the_rules_cooldown(bench):
+    bench.use({"cooldown_seconds": 1800})
+    bench.hear("smoke_alarm", time=0, duration=5)
+    bench.alerts.send(start("smoke_alarm", time=65))
+    alarm = "Smoke alarm in the yard"
+    assert bench.told() == [alarm, "Smoke alarm stopped in the yard", alarm]
+
+
+def test_an_alarm_repeats_each_minute_until_it_is_acknowledged_and_its_end_is_told(bench):
+    command = {"command": ["sh", "-c", "echo ran >> runs"]}
+    bench.use(command, labels={"Siren": {"severity": "critical"}}, time_zone="UTC")
+    bench.alerts.send(siren := start(began=MORNING))
+    bench.go_on(siren, 59.9, 60.2, 119, 120.5, 121, 179)
+    bench.alerts.send(Acknowledged("yard", "siren", siren.id, now()))
+    bench.go_on(siren, 180, 500)
+    bench.alerts.send(end(siren, 600))
+    assert bench.told("message")[1:] == [
+        "It has gone on for 60 s. It began at 05:00:00 on Sat 2 May.",
+        "It has gone on for 2 min. It began at 05:00:00 on Sat 2 May.",
+        "It stopped at 05:10:00 on Sat 2 May, after 10 min.",
+    ]
+    assert Path("runs").read_text() == "ran\n"
+
+
+def test_an_alarm_whose_microphone_dies_is_not_said_to_have_stopped(bench):
+    bench.use({})
+    bench.alerts.send(smoke := start("smoke_alarm"))
+    bench.alerts.send(end(smoke, interrupted=True))
+    assert bench.told()[1] == "Smoke alarm no longer heard in the yard"
+
+
+def test_a_rule_for_smoke_takes_in_co_and_a_low_battery_is_told_once_a_day(bench):
+    bench.use({"labels": ["smoke_alarm", "low_battery"]})
+    bench.alerts.send(start("co_alarm", "hall"))
+    bench.hear("low_battery", time=0, duration=100)
+    bench.alerts.send(chirps := start("low_battery", time=3600))
+    bench.go_on(chirps, *range(0, 3 * 86_400 - 3600, 600))
+    assert bench.told() == ["CO alarm in the hall"] + ["Low battery in the yard"] * 3
+
+
+def test_an_unknown_sound_is_told_only_by_a_rule_that_names_it_and_from_its_level_on(bench):
+    bench.use({})
+    bench.hear("unknown_sound")
+    for least, calibration_db in ((-30, None), (70, 100)):
+        rule = {"labels": "unknown_sound", "min_level_db": least, "cooldown_seconds": 0}
+        bench.use(rule, calibration_db=calibration_db)
+        bench.alerts.send(noise := replace(start("unknown_sound"), level_db=-50))
+        bench.go_on(noise, 1, level_db=-31)
+        assert bench.told() == []
+        bench.go_on(noise, 2, level_db=-29)
+        assert bench.told() == ["Unknown sound in the yard"]
+
+
+def test_a_rule_can_wait_for_several_events_in_a_time(bench):
+    bench.use({"min_events": 3, "within_seconds": 600, "cooldown_seconds": 0})
+    for time in (0, 400, 700):
+        bench.alerts.send(bark := start("dog", time=time))
+        bench.go_on(bark, 1, 2, 3)
+        bench.hear("dog", "hall", time=3 * time)
+    assert bench.told() == []
+    for time in (800, 810, 820):
+        bench.hear("dog", time=time)
+    [message] = bench.told("message")
+    assert "That makes 3 within 10 min." in message
+
+
+def test_a_mute_holds_back_all_but_smoke_and_what_goes_on_is_told_after_it(bench):
+    bench.use({})
+    bench.mute(True)
+    bench.hear("dog")
+    bench.hear("dog", "hall")
+    bench.alerts.send(start("smoke_alarm"))
+    bench.alerts.send(barking := start("dog"))
+    assert bench.told() == ["Dog in the hall", "Smoke alarm in the yard"]
+    bench.mute(False)
+    bench.go_on(barking, 30)
+    [message] = bench.told("message")
+    assert "1 more was held back" in message
+
+
+def test_a_privacy_pause_is_no_loss(bench):
+    bench.use({})
+    for state in ("lost", "paused"):
+        bench.alerts.send(status(state))
+    bench.wait(100)
+    bench.alerts.send(status("listening"))
+    assert bench.told() == []
+
+
+@pytest.mark.parametrize(
+    ("source", "named", "title"),
+    [
+        ("front_door", True, "Knocking at the front door"),
+        ("upstairs", True, "Knocking upstairs"),
+        ("cam 2", True, "Knocking: cam 2"),
+        ("a\u202eb\n", True, r"Knocking: a\u202eb\n"),
+        ("default", False, "Knocking"),
+    ],
+)
+def test_a_title_is_for_people(bench, source, named, title):
+    bench.use({}, sources={source: WATCHED}, named=named)
+    bench.hear("door_wood_knock", source)
+    assert bench.told() == [title]
+
+
+def test_a_digest_gives_the_counts_and_the_gaps_once_a_day_and_comes_on_a_quiet_one(bench):
+    rule = {"digest_at": "7:10 am", "digest_only": True}
+    bench.use(rule, time_zone="Europe/Berlin")
+    bench.wait(0)
+    for label in ("dog", "rain", "smoke_alarm", "dog"):
+        bench.hear(label)
+    for state, seconds in (("lost", 100), ("listening", 20), ("lost", 80), ("listening", 100)):
+        bench.alerts.send(Status("yard", state, "", bench.now()))
+        bench.wait(seconds)
+    bench.use(rule | {"name": "edited"}, time_zone="Europe/Berlin")
+    bench.alerts.send(Status("hall", "paused", "", bench.now()))
+    bench.wait(299)
+    assert bench.told() == []
+    bench.wait(1)
+    bench.alerts.send(Status("hall", "listening", "", bench.now()))
+    bench.wait(86_400)
+    first, second = (message.splitlines() for message in bench.told("message"))
+    assert first == [
+        "Since 07:00:00 on Sat 2 May, when listening began:",
+        "yard: Dog 2, Smoke alarm 1.",
+        "hall was paused for 5 min, from 07:05:00 on Sat 2 May.",
+        "yard was lost for 3 min, 2 times, first at 07:00:00 on Sat 2 May.",
+    ]
+    assert second[1:] == ["None of its sounds was heard.", "There were no gaps."]
 
 
 def test_a_recordings_cooldown_runs_on_its_own_time(bench):
@@ -106,12 +273,14 @@ def test_a_sound_is_told_once_it_has_gone_on_long_enough_and_a_short_one_never(b
     assert bench.told() == []
 
 
-def test_a_sound_that_goes_on_into_the_hours_is_told_then(bench, in_berlin):
-    bench.use({"hours": "22:00-07:00"})
+def test_a_sound_that_goes_on_into_the_hours_of_the_time_zone_is_told_then(bench):
+    bench.use({"hours": "22:00-07:00"}, time_zone="Europe/Berlin")
     bench.alerts.send(siren := start(began=datetime.fromisoformat("2026-05-02 21:59:30+02:00")))
     assert bench.told() == []
     bench.alerts.send(Ongoing("yard", "siren", siren.id, 31))
-    assert bench.told("message") == ["Heard siren at 21:59:30 on Sat 2 May, 91% sure."]
+    assert bench.told("message") == [
+        "Heard at 21:59:30 on Sat 2 May, 91% sure. It has gone on for 31 s."
+    ]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +317,7 @@ def test_a_source_that_stays_deaf_is_told_of_once_and_so_is_its_return(bench):
     bench.wait(2)
     bench.wait(100)
     bench.alerts.send(status("listening"))
-    assert bench.told() == ["Not listening: yard", "Listening again: yard"]
+    assert bench.told() == ["Not listening in the yard", "Listening again in the yard"]
 
 
 def test_a_live_source_that_fails_for_good_is_deaf_unless_the_rule_declines_that(bench):
@@ -156,7 +325,7 @@ def test_a_live_source_that_fails_for_good_is_deaf_unless_the_rule_declines_that
     for source in TWO_SOURCES:
         bench.alerts.send(Failed(source, "it is not audio"))
     bench.wait(61)
-    assert bench.told() == ["Not listening: yard"]
+    assert bench.told() == ["Not listening in the yard"]
 
 
 def test_cooldowns_and_losses_are_kept_when_rules_change_and_move(bench):
@@ -187,6 +356,9 @@ def test_cooldowns_and_losses_are_kept_when_rules_change_and_move(bench):
         ({"hours": "22:00"}, "as in '22:00-07:00'"),
         ({"days": ["satruday"]}, "did you mean 'sat'?"),
         ({"cooldown": 5}, "did you mean 'cooldown_seconds'?"),
+        ({"digest_at": "breakfast"}, "as in '08:00'"),
+        ({"digest_only": True}, "needs 'digest_at'"),
+        ({"min_level_db": 70}, "yard has no calibration_db"),
         ({"notify": []}, "needs 'notify' or 'command'"),
         ({"attach_clip": True}, "--clips DIR"),
         ({"command": "lights --key SECRET"}, "list its words"),
