@@ -142,6 +142,6 @@ class Discovery:
 def _enabled_labels(source: SourceSetup, setup: Setup) -> set[str]:
     """The alert labels, and those that the settings watch by name."""
     tables = [one for one in setup.settings.sources if one.name in (source.name, None)]
-    names = [name for table in (setup.settings.rules, *tables) for name in table.watch or ()]
+    names = setup.settings.rules.watch + [name for table in tables for name in table.watch or ()]
     named = filter(None, (find_label(name, list(source.watched)) for name in names))
     return {*setup.description.alert_labels, *setup.description.with_included(named)}

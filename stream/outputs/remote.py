@@ -139,10 +139,9 @@ class RemoteOutbox(Outbox[T]):
         with self._changed:
             if self._queue.closed:
                 return
-            place = self._under_way.index(attempts)
-            for earlier in self._under_way[:place]:
+            for earlier in self._under_way[: self._place(attempts)]:
                 earlier.overtaken += delivered
-            del self._under_way[place]
+            self._under_way.remove(attempts)
             self._given_up += not delivered
             self.refused += not delivered and isinstance(attempts.failure, Refused)
             self._changed.notify_all()
@@ -169,23 +168,30 @@ class RemoteOutbox(Outbox[T]):
             # The few tries are spread out, 1 s to 17 minutes apart, to outlast a restart.
             return float(4 * FIRST_RETRY_SECONDS * 10 ** (attempts.counted[type(failure)] - 1))
         # In an outage the oldest asks most often, so that the others follow it in order.
-        leads = isinstance(failure, TryAgain) or self._is_oldest(attempts)
+        leads = isinstance(failure, TryAgain) or self._place(attempts) == 0
         longest = LAST_RETRY_SECONDS * (1 if leads else 12)
         return wait_exponential(FIRST_RETRY_SECONDS, longest)(state)
 
     def _sleep(self, attempts: Attempts, seconds: float) -> None:
-        """Ends early on a sign that the receiver works again."""
+        """Ends early when a later item gets through, or when this one becomes the oldest.
 
-        def signs() -> tuple[bool, int]:
-            return self._is_oldest(attempts), attempts.overtaken
+        It begins again whenever an earlier item is done, so that a backlog goes out in order.
+        """
+
+        def has_news(place: int, overtaken: int) -> bool:
+            moved = (self._place(attempts), attempts.overtaken) != (place, overtaken)
+            return moved or self._hurried.is_set() or self._queue.closed
 
         with self._changed:
-            before = signs()
-            self._changed.wait_for(
-                lambda: signs() != before or self._hurried.is_set() or self._queue.closed, seconds
-            )
+            while not self._hurried.is_set() and not self._queue.closed:
+                place, overtaken = self._place(attempts), attempts.overtaken
+                self._changed.wait_for(partial(has_news, place, overtaken), seconds)
+                if attempts.overtaken > overtaken or not 0 < self._place(attempts) < place:
+                    break
         if self._hurried.is_set():
             time.sleep(FIRST_RETRY_SECONDS)
 
-    def _is_oldest(self, attempts: Attempts) -> bool:
-        return self._under_way[:1] == [attempts]
+    def _place(self, attempts: Attempts) -> int:
+        """How many earlier items are still under way."""
+        with self._changed:
+            return self._under_way.index(attempts) if attempts in self._under_way else 0

@@ -76,9 +76,10 @@ class Alerts(Output):
         self._rules = rules
         self._states = {one.name: self._states.get(one.name) for one in setup.live_sources}
         self._muted &= self._states.keys()
-        for by_source in (self._outages, *(rule.memory.told_deaf for rule in rules)):
-            for removed in by_source.keys() - self._states.keys():
-                del by_source[removed]
+        self._outages = {name: one for name, one in self._outages.items() if name in self._states}
+        for memory in (rule.memory for rule in rules):
+            for removed in memory.told_deaf.keys() - self._states.keys():
+                del memory.told_deaf[removed]
         self._queues.use(make_routes(setup.settings))
         remarks = [*self._destinations(), *(_never_heard(rule, setup) for rule in rules)]
         for remark in dict.fromkeys(remarks):

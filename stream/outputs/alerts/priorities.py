@@ -1,6 +1,6 @@
 """Finds, among a service's own priorities, the one for a notice."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apprise
 
@@ -39,7 +39,7 @@ class Priorities:
     """
 
     def __init__(self, plugin: apprise.NotifyBase, query: dict[str, str]) -> None:
-        arguments = plugin.template_args
+        arguments: dict[str, Any] = plugin.template_args
         self._scales = [
             _scale(name, arguments[name]["values"])
             for name in PARAMETERS

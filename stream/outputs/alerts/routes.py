@@ -98,11 +98,11 @@ class RouteQueues:
 
     def use(self, routes: dict[Hashable, Route]) -> None:
         """A route that stays keeps its queue."""
-        queues = {}
+        queues = {key: self._queues.pop(key) for key in routes if key in self._queues}
         for key, route in routes.items():
-            queues[key] = self._queues.pop(key, None) or QueuedRoute(
-                route, RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES)
-            )
+            if key not in queues:
+                outbox = RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES)
+                queues[key] = QueuedRoute(route, outbox)
             queues[key].outbox.name = route.name  # its number among its namesakes may change
         self._retired |= dict.fromkeys(self._queues.values(), self._clock() + RETIRED_SECONDS)
         self._queues = queues

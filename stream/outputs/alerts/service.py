@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 from weakref import WeakKeyDictionary
 
 import apprise
 from apprise.plugins.base import _delivery_tracker
+from apprise.plugins.ntfy import NotifyNtfy
 
 from ....model.common.errors import UsageError
 from ....model.common.text import suggestion
@@ -50,7 +52,7 @@ class ServiceRoute:
         # A plugin is kept, since it may hold a login, and it paces the requests.
         self._plugin_for = lru_cache(8)(_instantiate)
         # Apprise notes here which recipients have a notice, and skips them on another try.
-        self._served: WeakKeyDictionary[Notice, set[object]] = WeakKeyDictionary()
+        self._served: WeakKeyDictionary[Notice, set[Any]] = WeakKeyDictionary()
 
     def deliver(self, notice: Notice) -> None:
         if notice.clip and self._service in IMAGES_ONLY:
@@ -91,7 +93,7 @@ class ServiceRoute:
     def _checked_plugin(self) -> apprise.NotifyBase:
         with collecting() as complaints:
             plugin = apprise.Apprise.instantiate(self._url, asset=ASSET)
-        if isinstance(plugin, ntfy.NotifyNtfy):
+        if isinstance(plugin, NotifyNtfy):
             ntfy.check_url(self._url, plugin)
         # Apprise merely warns of a recipient that it cannot use, and goes on without it.
         if plugin is None or any("invalid" in one.text.lower() for one in complaints):
@@ -123,7 +125,7 @@ class ServiceRoute:
 
 def _instantiate(url: str) -> apprise.NotifyBase:
     plugin = apprise.Apprise.instantiate(url, asset=ASSET, suppress_exceptions=False)
-    if isinstance(plugin, ntfy.NotifyNtfy):
+    if isinstance(plugin, NotifyNtfy):
         return ntfy.CheckedNtfy(**apprise.plugins.url_to_dict(url), asset=ASSET)
     assert plugin
     return plugin

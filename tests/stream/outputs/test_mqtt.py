@@ -158,7 +158,7 @@ def test_commands_are_obeyed_and_answered_unless_they_are_bad_retained_or_anothe
         until(lambda: warned)
         site.publish({"site/mute/set": "ON", "site/privacy/set": ""})
         switch = site.entities()["mute"]
-        bad = {"site/mute/set": b"\xff", "site/hall/mute/set": "ON", "site/mtue/set": "ON"}
+        bad = {"site/mute/set": "maybe", "site/hall/mute/set": "ON", "site/mtue/set": "ON"}
         others = {"other/mute/set": "ON", "site/other/a/mute/set": "ON"}
         good = {switch["command_topic"]: " on", "site/privacy/set": "600"}
         good |= {"site/a%2Fb/privacy/set": "OFF", "site/acknowledge/set": "ALL"}

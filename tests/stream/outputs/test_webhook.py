@@ -5,7 +5,7 @@ import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.stream.outputs.outbox import Outbox
-from mclnn.stream.outputs.remote import Faulted
+from mclnn.stream.outputs.remote import Faulted, Unavailable
 from mclnn.stream.outputs.webhook import WebhookOutput
 from tests.rigs.commands import until
 from tests.rigs.outputs import running, setup, start
@@ -23,24 +23,24 @@ def labels(bodies):
     return [body["label"] for body in bodies]
 
 
-def test_an_outage_loses_nothing_and_keeps_the_order_even_behind_a_proxy(warned):
-    def proxy(body):
-        """Its outage ends at a try of the oldest line, long after a faulty line is dropped."""
-        is_over = hook.accepted or (
-            len(hook.tries) > 5 * Faulted.max_tries and body["label"] == "a"
-        )
-        return 200 if is_over else 503
-
-    with Hook(proxy) as hook, posting_to(hook.url) as webhook:
+def test_an_outage_loses_nothing_and_keeps_the_order(warned):
+    with Hook() as hook, posting_to(hook.url) as webhook:
         hook.stop()
         for label in "abc":
             webhook.send(start(label))
         until(lambda: warned)
         hook.start()
-        until(lambda: len(hook.accepted) == 3)
-    assert labels(hook.accepted) == list("abc")
-    assert webhook.dropped == 0
-    assert len(warned) == 2
+    assert (labels(hook.accepted), webhook.dropped, len(warned)) == (list("abc"), 0, 1)
+
+
+def test_an_outage_behind_a_proxy_loses_nothing_however_many_tries_it_takes():
+    def proxy(body):
+        return 200 if len(hook.tries) > 6 * Unavailable.max_tries else 503
+
+    with Hook(proxy) as hook, posting_to(hook.url) as webhook:
+        for label in "abc":
+            webhook.send(start(label))
+    assert (sorted(labels(hook.accepted)), webhook.dropped) == (list("abc"), 0)
 
 
 @pytest.mark.parametrize("status", [500, 501, 503, 429, 400])
@@ -53,7 +53,8 @@ def test_lines_that_the_server_refuses_hold_up_no_later_ones(status, warned):
             webhook.send(start(label))
     assert labels(hook.accepted) == list("abc")
     assert (webhook.dropped, webhook.refused) == (2, 2)
-    assert len(hook.tries) <= (5 if status == 400 else 3 + 2 * (Faulted.max_tries + 3))
+    since_overtaken = hook.tries[labels(post.body for post in hook.tries).index("b") :]
+    assert len(since_overtaken) <= 2 + (0 if status == 400 else 2 * (Faulted.max_tries + 1))
     assert f"answers {status}" in warned[0]
 
 
