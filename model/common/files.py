@@ -52,7 +52,7 @@ RESULTS = Kind(
     lambda path: json.loads(path.read_bytes()).keys() & {"experiments", "models"},
 )
 LABEL_TRACK = Kind("a label track", _is_label_track)
-PLOT = Kind("a plot", lambda path: path.suffix.lower() in (".png", ".svg", ".pdf", ".jpg"))
+PLOT = Kind("a plot", lambda path: _head(path).startswith(("\x89PNG", "\xff\xd8", "%PDF", "<?xml")))
 REPORT = Kind("an mclnn report", lambda path: 'name="generator" content="mclnn"' in _head(path))
 
 

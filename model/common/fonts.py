@@ -14,7 +14,7 @@ FAMILIES = (
 )
 
 
-def legible(*_texts: object) -> AbstractContextManager[None]:
+def legible() -> AbstractContextManager[None]:
     """Within it, plots draw text as it is, in whichever installed font has the letters."""
     installed = font_manager.get_font_names()
     families = [family for family in FAMILIES if family in installed]

@@ -39,10 +39,6 @@ class Source:
         """What a recording is known again by. This decodes all of it."""
         return None
 
-    def fingerprint(self) -> str | None:
-        """The same for the same recording, wherever it is kept."""
-        return None
-
     def blocks(self) -> Generator[Block, None, None]:
         """Opens the source and reads it to its end. A failure is an `MclnnError`."""
         channel = self.settings.channel

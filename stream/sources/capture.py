@@ -14,6 +14,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 COUNT_BYTES = 4  # little-endian
@@ -105,6 +106,11 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
         greeting = b""
 
     recorder = Recorder(device["rate"], greet_first)
+    if sys.platform == "linux":
+        # A sound server's thread wakes PortAudio's while it still holds their lock. Under this
+        # policy that one waits its turn, instead of waking twice for each block.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # from now on nobody reads it, and it would fill
     try:
         stream = sounddevice.RawInputStream(

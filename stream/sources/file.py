@@ -11,7 +11,7 @@ from ...model.audio.pcm import parse_raw
 from ..fingerprint import Fingerprint
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .fingerprint import fingerprint_of, version_1_keys
+from .fingerprint import fingerprint_of
 from .pace import paced
 from .start_time import StatedTime, stated_start
 
@@ -56,12 +56,6 @@ class File(Source):
         blocks = Decoder(self.name, self._raw).read_path(self.path)
         stated = self._stated.time if self._stated else None
         return fingerprint_of(self.path, blocks, stated, self.settings.channel)
-
-    def fingerprint(self) -> str | None:
-        with suppress(OSError, ValueError):
-            stated = self._stated.time if self._stated else None
-            return version_1_keys(self.path, stated, self.settings.channel)[0]
-        return None
 
     def read(self) -> Iterator[Block]:
         decoder = Decoder(self.name, self._raw)

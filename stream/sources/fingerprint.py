@@ -27,7 +27,7 @@ def fingerprint_of(
                 start=f"{stated:%Y%m%d%H%M%S}" if stated else "",
                 stem=f"{zlib.crc32(os.fsencode(path.stem)):08x}",
                 channel=str(channel or ""),
-                version_1=version_1_keys(path, stated, channel),
+                version_1=_version_1_keys(path, stated, channel),
             )
     return None
 
@@ -56,7 +56,7 @@ def _digests(blocks: Iterable[Block]) -> Iterator[str]:
         yield running.hexdigest()[:DIGEST_DIGITS]
 
 
-def version_1_keys(path: Path, stated: datetime | None, channel: int | None) -> tuple[str, ...]:
+def _version_1_keys(path: Path, stated: datetime | None, channel: int | None) -> tuple[str, ...]:
     """Hashes of the file's size, its start, the channel heard, and pieces from all over it.
 
     There is one for each way in which version 1 may have read the `stated` start: rightly, not at

@@ -16,6 +16,7 @@ OURS = {
     files.FEATURES: (RELEASED / "found.json").read_bytes(),
     files.RESULTS: (RELEASED / "results.json").read_bytes(),
     files.LABEL_TRACK: "0.500\t1.250\tdog\r\n3\t4\t犬".encode(),
+    files.PLOT: b'<?xml version="1.0"?>\n<!DOCTYPE svg>\n<svg>',
     files.REPORT: pages.HEAD.encode(),
 }
 THEIRS = [
