@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from mclnn.model.audio import synthetic
 from mclnn.stream import classify
 from mclnn.stream.teach.cli import main
 
@@ -37,6 +38,29 @@ def pump(seed, seconds=2):
     noise = np.random.default_rng(seed).normal(size=len(time))
     whine = np.sin(2 * np.pi * (410 + seed) * time) + np.sin(2 * np.pi * 1500 * time)
     return (0.05 * (0.3 * noise + whine) * (time % 0.3 < 0.2)).astype(np.float32)
+
+
+def rattle(seed, seconds=2):
+    """Bursts of two bands of noise in turn, which are no built-in sound and have no pitch."""
+    count = seconds * sounds.RATE
+    hz, time = np.fft.rfftfreq(count, 1 / sounds.RATE), np.arange(count) / sounds.RATE
+    spectrum = np.fft.rfft(np.random.default_rng(seed).normal(size=count))
+    low, high = (np.fft.irfft(spectrum * (abs(hz / centre - 1) < 0.3)) for centre in (900, 3600))
+    return (0.2 * np.where(time % 0.3 < 0.15, low, high / 2) * (time % 0.15 < 0.1)).astype("f4")
+
+
+def standard_alarm(kind):
+    """Three rounds of the cadence of a "smoke" or a "co" alarm."""
+    beep, count, period = (0.5, 3, 4) if kind == "smoke" else (0.1, 4, 5.7)
+    time = np.arange(round(3 * period * sounds.RATE)) / sounds.RATE
+    on = (time % period < 2 * beep * count) & (time % period % (2 * beep) < beep)
+    return (0.1 * np.sin(2 * np.pi * 3100 * time) * on).astype(np.float32)
+
+
+def far_away(samples):
+    """In another room, with 5 s of hiss at each end."""
+    room = synthetic.reverberation(np.random.default_rng(7), sounds.RATE)
+    return recorded(0.3 * synthetic.in_room(samples, room, 0.5), seconds=5)
 
 
 def files(make, seeds, folder=Path()):

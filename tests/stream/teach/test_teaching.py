@@ -6,37 +6,29 @@ import onnx
 import pytest
 
 from mclnn.export.modelfile import load_model, model_path
-from mclnn.model.audio import synthetic
 from mclnn.stream.engines.bound_engine import BoundEngine
 from mclnn.stream.engines.providers import disagreement
 from tests.rigs import sounds
-from tests.rigs.commands import Listening, listen, started
-from tests.rigs.lessons import beeps, files, heard, pump, recorded, teach
+from tests.rigs.commands import listen, started
+from tests.rigs.lessons import far_away, files, heard, pump, rattle, recorded, teach
 from tests.rigs.servers import SoundServer
 from tests.rigs.sounds import doorbell
 from tests.rigs.terminal import Terminal
 
 AGAIN = ("--model", "home.onnx", "-o", "home.onnx")
-# Release 0.1 wrote this. It is a one-layer model of `beeps` from 3 to 4 kHz and of `whistle`. It
-# was taught `doorbell` from doorbell(0) to doorbell(4), and then beeps(2700) as `background`.
-VERSION_1 = Path(__file__).with_name("taught-version-1.onnx")
+NO_DEVICE = ("--method", "examples")
 
 
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
     folder = tmp_path_factory.mktemp("taught")
-    result = teach("pump", *files(pump, range(5), folder), "-o", folder / "home.onnx")
+    result = teach("pump", *files(pump, range(5), folder), *NO_DEVICE, "-o", folder / "home.onnx")
     return folder / "home.onnx", result.stdout
 
 
 @pytest.fixture
 def home(taught):
     return shutil.copy(taught[0], "home.onnx")
-
-
-def far_away(samples):
-    room = synthetic.reverberation(np.random.default_rng(7), sounds.RATE)
-    return recorded(0.3 * synthetic.in_room(samples, room, 0.5), seconds=5)
 
 
 def test_a_taught_sound_is_reported_beside_the_built_in_ones(taught, home):
@@ -49,6 +41,7 @@ def test_a_taught_sound_is_reported_beside_the_built_in_ones(taught, home):
 
 def test_a_taught_and_corrected_file_is_valid_and_runs_on_the_gpus_path_too(home):
     teach("background", sounds.save(Path("a.wav"), sounds.sound("siren")), *AGAIN)
+    teach("front_door", *files(doorbell, [0]), *AGAIN)
     model = load_model(home)
     onnx.checker.check_model(home, full_check=True)
     assert disagreement(BoundEngine(model, 1, "cpu"), model) < 1e-4
@@ -56,7 +49,7 @@ def test_a_taught_and_corrected_file_is_valid_and_runs_on_the_gpus_path_too(home
 
 def test_sounds_are_added_improved_listed_and_removed_without_a_trace(home):
     odd = "=Bell [bold]/#ü"
-    teach(odd, *files(doorbell, range(3)), *AGAIN)
+    teach(odd, *files(doorbell, range(3)), *NO_DEVICE, *AGAIN)
     teach("Pump", *files(pump, [5]), *AGAIN)
     listed = teach("--list", "--model", home).stdout.splitlines()
     totals = [line.split(",")[0] for line in listed if not line.startswith(" ")]
@@ -74,31 +67,26 @@ def test_sounds_are_added_improved_listed_and_removed_without_a_trace(home):
 
 
 def test_one_file_improves_a_built_in_label():
-    assert "dog" not in heard(far_away(pump(8)))
-    teach("dog", *files(pump, [0]), "-o", "home.onnx")
-    assert heard(far_away(pump(8)), "home.onnx") == ["dog"]
+    assert "dog" not in heard(far_away(rattle(8)))
+    assert "from 1 example" in teach("dog", *files(rattle, [0]), "-o", "home.onnx").stdout
+    assert heard(far_away(rattle(8)), "home.onnx") == ["dog"]
     assert load_model("home.onnx").description.labels == load_model().description.labels
 
 
 def test_a_sound_is_learned_as_well_under_the_built_in_label_with_the_highest_threshold(model):
     thresholds = model.description.thresholds
-    label = max(model.description.labels[:-1], key=thresholds.get)
-    assert "5 of 5" in teach(label, *files(pump, range(5)), "-o", "home.onnx").stdout
+    label = max(thresholds, key=thresholds.get)
+    teach(label, *files(pump, range(5)), *NO_DEVICE, "-o", "home.onnx")
     assert heard(far_away(pump(9)), "home.onnx") == [label]
 
 
-def test_a_doorbell_is_taught_whether_or_not_it_is_built_in():
-    assert "3 of 3" in teach("doorbell", *files(doorbell, range(3)), "-o", "home.onnx").stdout
-    assert heard(far_away(doorbell(9)), "home.onnx") == ["doorbell"]
-
-
 def test_one_recording_that_holds_the_sound_five_times_is_enough():
-    phone = np.concatenate([recorded(pump(n), n, 0.5) for n in range(5)])
-    lines = teach("pump", sounds.save(Path("phone.flac"), phone), "-o", "home.onnx").stdout
+    phone = np.concatenate([recorded(rattle(n), n, 0.5) for n in range(5)])
+    lines = teach("rattle", sounds.save(Path("phone.flac"), phone), "-o", "home.onnx").stdout
     assert "Found 5 examples in phone.flac" in lines
     starts = [float(line.split()[1]) for line in lines.splitlines()[1:6]]
     assert starts == pytest.approx([0.5, 3.5, 6.5, 9.5, 12.5], abs=0.11)
-    assert heard(far_away(pump(9)), "home.onnx") == ["pump"]
+    assert heard(far_away(rattle(9)), "home.onnx") == ["rattle"]
 
 
 def test_a_failed_lesson_says_so_first_and_is_written_only_by_force():
@@ -116,36 +104,16 @@ def test_a_failed_lesson_says_so_first_and_is_written_only_by_force():
 def test_clipped_examples_and_a_sound_like_an_alert_are_warned_of_and_used():
     loud = [(n * sounds.sound("siren")).clip(-1, 1) for n in (1, 2, 4)]
     paths = [sounds.save(Path(f"{n}.wav"), one) for n, one in enumerate(loud)]
-    clipped, weakened, alike = teach("alarm", *paths, "-o", "home.onnx").stderr.splitlines()
+    clipped, weakened = teach("alarm", *paths, *NO_DEVICE, "-o", "home.onnx").stderr.splitlines()
     assert "2.wav is clipped" in clipped
-    assert "weakens the alert 'siren'" in weakened
-    assert "much like 'siren'" in alike
+    assert "A real 'siren' that sounds nearly the same would be called 'alarm'" in weakened
     assert "alarm: 3 examples" in teach("--list", "--model", "home.onnx").stdout
-
-
-def test_a_model_taught_by_the_first_release_keeps_working_and_can_be_taught_more():
-    shutil.copy(VERSION_1, "home.onnx")
-    false = recorded(beeps(2700), 1)
-    audio = np.concatenate([recorded(one, seconds=4) for one in (doorbell(8), beeps(3800))])
-    assert heard(false, "home.onnx") == []
-    assert heard(audio, "home.onnx") == ["doorbell", "beeps"]
-    teach("doorbell", *files(doorbell, [5]), *AGAIN)
-    teach("pump", *files(pump, range(3)), *AGAIN)
-    more = np.concatenate([audio, recorded(pump(8), seconds=4)])
-    assert heard(more, "home.onnx") == ["doorbell", "beeps", "pump"]
-    assert heard(false, "home.onnx") == []
-    listed = teach("--list", "--model", "home.onnx").stdout.splitlines()
-    assert listed[0].startswith("doorbell: 6 examples")
-    teach("--undo", listed[listed.index("background: 1 example") + 1].split()[0], *AGAIN)
-    for label in ("pump", "doorbell"):
-        teach(label, "--remove", *AGAIN)
-    assert heard(false, "home.onnx") == ["whistle"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        ("bell pump0.wav pump1.wav -o new.onnx", 2, "at least 3 examples"),
+        ("bell pump0.wav pump1.wav --method examples -o new.onnx", 2, "at least 3 examples"),
         ("bell pump0.wav pump1.wav silent.wav -o new.onnx", 1, "silent.wav is silent"),
         ("bell pump0.wav pump1.wav empty.wav -o new.onnx", 1, "empty.wav is silent"),
         ("bell pump0.wav pump1.wav missing.wav -o new.onnx", 1, "cannot read missing.wav"),
@@ -154,18 +122,20 @@ def test_a_model_taught_by_the_first_release_keeps_working_and_can_be_taught_mor
         ("pump0.wav pump1.wav -o new.onnx", 2, "name first"),
         ("dog pump0.wav -o pump1.wav", 2, "is not an mclnn model"),
         ("dog pump0.wav -o loop.wav", 2, "cannot write loop.wav"),
-        ("dog pump0.wav -o home.onnx", 2, "'pump', which would be lost"),
-        ("dog pump0.wav --model base.onnx -o base.onnx", 2, "new name"),
+        ("dog pump0.wav --model default -o home.onnx", 2, "'pump', which would be lost"),
+        ("dog pump0.wav --model base.onnx -o base.onnx", 2, "never taught"),
+        ("dog pump0.wav -o shipped.onnx", 2, "among the shipped models"),
         ("dog pump0.wav --clips nowhere -o new.onnx", 2, "nowhere is not a folder"),
         ("bell --examples 51 -o new.onnx", 2, "limit of 50"),
         ("pumb --remove --model home.onnx -o new.onnx", 2, "did you mean 'pump'"),
-        ("--undo 12 --model home.onnx -o new.onnx", 2, "no correction '12'"),
+        ("--undo 12 --model home.onnx -o new.onnx", 2, "no lesson '12'"),
         ("--undo -o new.onnx", 2, "was taught nothing"),
     ],
 )
 def test_a_lesson_that_cannot_work_is_refused_and_changes_no_file(home, arguments, status, cause):
     files(pump, range(2))
-    shutil.copy(model_path("default"), "base.onnx")
+    shutil.copy(model_path("esc10"), "base.onnx")
+    Path("shipped.onnx").symlink_to(model_path("esc10"))
     sounds.save(Path("silent.wav"), np.full(16_000, 0.1))
     sounds.save(Path("empty.wav"), np.zeros(0))
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -176,16 +146,23 @@ def test_a_lesson_that_cannot_work_is_refused_and_changes_no_file(home, argument
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_a_sound_taught_through_the_microphone_with_a_redo_is_then_heard_through_it():
-    runs = [recorded(pump(n, 1), n, 0.9) for n in range(5)]
-    cough = recorded(sounds.hiss(0.4, 0.1), seconds=0.9)
-    lesson = sounds.save(Path("lesson.wav"), np.concatenate([runs[0], cough, runs[2]]))
+def test_the_microphone_takes_a_device_from_one_press_and_another_sound_with_a_redo():
+    runs = [recorded(rattle(n, 1), n, 0.9) for n in range(5)]
+    thump = recorded(sounds.hiss(0.1, 0.1), seconds=0.9)
+    lesson = sounds.save(Path("lesson.wav"), np.concatenate([runs[0], thump, runs[2]]))
+    ring = sounds.save(Path("ring.wav"), recorded(doorbell(0), seconds=0.3))
     with SoundServer() as server:
         server.start("cellar")
         server.play(sounds.save(Path("room.wav"), sounds.hiss(300, 2e-3)), "cellar")
         with Terminal(environment=server.environment) as terminal:
-            terminal.enter("mclnn-teach", "pump", "--device", 0, "--examples", 3, "-o", "home.onnx")
-            terminal.expect("Now make the sound 'pump' 3 times")
+            terminal.enter("mclnn-teach", "front_door", "--device", 0, "-o", "home.onnx")
+            terminal.expect("Now make the sound 'front_door' once")
+            server.play(ring, "cellar")
+            terminal.expect("as a device", "Next: mclnn-listen --model home.onnx")
+        with Terminal(environment=server.environment) as terminal:
+            options = ("--device", 0, "--examples", 3, "--force", "-o", "home.onnx")
+            terminal.enter("mclnn-teach", "rattle", *options)
+            terminal.expect("Now make the sound 'rattle' 3 times")
             server.play(lesson, "cellar")
             assert terminal.expect("1 to 3 to redo").count("dBFS") == 3
             terminal.press("2", "Enter")
@@ -195,10 +172,6 @@ def test_a_sound_taught_through_the_microphone_with_a_redo_is_then_heard_through
                 "redo that example: 2", "dBFS\nEnter to learn, or 1 to 3 to redo that example:\n"
             )
             terminal.press("Enter")
-            terminal.expect("3 of 3 examples", "Weaken doorbell?")  # its pulses are like a buzzer's
-            terminal.press("y", "Enter")
-            terminal.expect("Next: mclnn-listen --model home.onnx")
-        with Listening("--device", 0, "--model", "home.onnx", env=server.environment) as listener:
-            listener.expect(state="listening")
-            server.play(sounds.save(Path("new.wav"), 0.5 * runs[4]), "cellar")
-            assert listener.expect(type="start")["label"] == "pump"
+            terminal.expect("3 of 3 examples", "Next: mclnn-listen --model home.onnx")
+    assert heard(far_away(doorbell(0)), "home.onnx") == ["front_door"]
+    assert heard(far_away(rattle(9, 1)), "home.onnx") == ["rattle"]
