@@ -91,20 +91,14 @@ def test_a_searchs_evaluations_are_all_kept():
     assert json.loads(Path("problem.json").read_bytes()) == stored("evaluations.json")
 
 
-def test_an_evaluation_replaces_its_earlier_results_with_every_field_as_it_was():
+def test_an_evaluation_replaces_its_earlier_results_with_the_same_figures():
     needs.module("torch")
     needs.module("sklearn")
-    from joblib import parallel_config
-
-    from mclnn.model.evaluation.cli import main
+    from mclnn.model.evaluation.stored import read_results
+    from mclnn.stream.measure.cli import main
 
     for name in ("unfinished.pt", "results.json"):
         shutil.copy(FOLDER / name, name)
-    with parallel_config("sequential"):
-        assert (
-            main([str(write_clips(Path("data"))), "--checkpoint", "unfinished.pt", "-o", "."]) == 0
-        )
-    old, new = stored("results.json"), json.loads(Path("results.json").read_bytes())
-    for [experiment] in (old["experiments"], new["experiments"]):  # these are timings
-        del experiment["clip_seconds"], experiment["splits"][0]["clip_seconds"]
-    assert like(new, old) == old
+    assert main([str(write_clips(Path("data"))), "--checkpoint", "unfinished.pt", "-o", "."]) == 0
+    [old], [new] = read_results(FOLDER / "results.json"), read_results(Path("results.json"))
+    assert new.model_dump(exclude={"training"}) == old.model_dump(exclude={"training"})

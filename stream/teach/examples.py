@@ -17,6 +17,7 @@ from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError, UsageError
 from ...model.devices import Template, matches, template_of
 from ...model.network.architecture import BACKGROUND
+from ..settings.rules import Rules
 from .finding import (
     CLIPPED_SAMPLES,
     SILENT_DB,
@@ -157,12 +158,17 @@ def false_alarm_excerpts(takes: Sequence[Take], model: Model) -> list[Excerpt]:
 
 
 def raised_labels(samples: Floats, model: Model) -> list[str]:
-    """Those that pass their thresholds; or else the nearest one, if it gets half of the way."""
-    description = model.description
-    peaks = zip(description.labels, Player(model).play(samples)[0].max(axis=0), strict=True)
-    nearness = {one: peak / description.thresholds[one] for one, peak in peaks if one != BACKGROUND}
-    least = np.clip(max(nearness.values()), 0.5, 1)
-    raised = [label for label, near in nearness.items() if near >= least]
+    """Those that would be announced if no other were; or else the nearest, if it gets half way."""
+    description, scores = model.description, Player(model).play(samples)[0]
+    labels = np.array(description.labels)
+    thresholds = np.array([description.thresholds[label] for label in description.labels])
+    scores = scores * (labels != BACKGROUND)
+    sureness = np.maximum(scores - thresholds, 0) / (1 - thresholds + 1e-6)
+    evidence_seconds = sureness.sum(axis=0) * description.stride_seconds
+    nearness = scores.max(axis=0) / thresholds
+    announced = evidence_seconds > (Rules().confirm_seconds or 0)
+    nearest = nearness >= max(nearness.max(), 0.5)
+    raised: list[str] = labels[announced if announced.any() else nearest].tolist()
     # Talk or music beneath a false alarm is no mistake.
     return [label for label in raised if label not in description.roles.backdrop] or raised
 

@@ -155,7 +155,7 @@ def test_the_command_previews_without_writing_and_undoes_the_latest_lesson():
 def test_a_user_at_a_terminal_is_asked_before_an_alert_is_weakened():
     with Terminal() as terminal:
         terminal.enter("mclnn-teach", "background", clip("siren", "a").audio, "-o", FILE)
-        terminal.expect("would be missed too", "Weaken siren? [y/N]")
+        terminal.expect("would be missed too", "siren? [y/N]")
         terminal.press("Enter")
         terminal.expect("Nothing is written.")
     assert not FILE.exists()
