@@ -1,9 +1,181 @@
-"""The standard alarms, known by their cadence."""
+"""Puts the standard alarms into a model's graph: T3, T4, and the chirp of a low battery.
 
+Three convolutions do it. The first finds rhythms in each tone's presence. The second keeps a
+flag up for a while after a rhythm. The third finds what repeats over minutes.
+docs/devices.md gives the method.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx
+
+from ..model.audio.frontend import FrontEnd
+from ..model.common.labels import CO_ALARM, LOW_BATTERY, SMOKE_ALARM, default_facts
+from .cadence_patterns import PATTERN_STEPS, STEP_SECONDS, Rhythm, rhythm_patterns
+from .cadence_tones import CHIRP_ZONES, ToneChannels, tone_presence
 from .graph import Builder
 from .modelfile import Description
 
+PREFIX = "cadence_"
+# Tensors [sources, strides, labels] of a graph that has cadences.
+NETWORK_SCORES = PREFIX + "network_scores"
+GIVES = PREFIX + "gives"  # the cadences' own scores
+STRIDE_SECONDS = 0.1
+THRESHOLD = 0.5  # of the added labels, whose scores are 0 or 1
+
+RHYTHM_WIDTH = 0.02  # a match climbs from 0 to 1 over this much, up to its threshold
+STRIDE_STEPS = round(STRIDE_SECONDS / STEP_SECONDS)
+FLAG_STRIDES = 60  # the longest that a flag stays up
+WAIT_STRIDES = 11  # the network's label is at most this late for having waited
+REPEAT_TAP_STRIDES = 5  # repeats are looked for at every fifth stride
+CHIRP_PERIODS_SECONDS = np.arange(28, 62.5, 0.5)
+T4_PERIOD_SECONDS = (3, 70)  # after four minutes, a group may come only once a minute
+
+# What each flag does to the labels while it is up.
+LOOK_ALIKES = ("appliance_beep", "car_horn", "clock_alarm", "doorbell", "ringtone", "siren")
+FLAG_DELAYS = {"tone": (SMOKE_ALARM,), "low tone": LOOK_ALIKES}
+FLAG_HOLDS_BACK = {
+    "low beep": LOOK_ALIKES,
+    "long beeps": ("doorbell",),
+    "cadence": LOOK_ALIKES,
+    "not T3": (SMOKE_ALARM,),
+}
+FLAG_GIVES = {"T3": (SMOKE_ALARM,), "T4": (CO_ALARM,), "chirps": (LOW_BATTERY,)}
+
+# These flags are kept for minutes. There is one for each range of pitch, so that two unlike sounds
+# make no repeat.
+GROUP_FLAGS = ["low group", "lower piezo group", "upper piezo group"]
+CHIRP_FLAGS = [f"chirp {zone}" for zone in range(CHIRP_ZONES)]
+KEPT_FLAGS = [*GROUP_FLAGS, *CHIRP_FLAGS]
+RHYTHM_FLAGS = [*KEPT_FLAGS, *FLAG_DELAYS, *FLAG_HOLDS_BACK, "T3"]
+FLAGS = [*RHYTHM_FLAGS, "T4", "chirps"]
+
+
+def can_add_cadences(description: Description) -> bool:
+    """Whether the model announces `smoke_alarm`, and frames its audio as the default one does."""
+    return (
+        description.output == "sigmoid"
+        and SMOKE_ALARM in description.labels
+        and description.front_end == FrontEnd()
+        and math.isclose(description.stride_seconds, STRIDE_SECONDS)
+    )
+
+
+def add_cadences(graph: onnx.GraphProto, description: Description) -> Description:
+    """Adds them to an exported graph if it can take them, and gives its new description."""
+    if not can_add_cadences(description):
+        return description
+    added = [label for label in (CO_ALARM, LOW_BATTERY) if label not in description.labels]
+    labels = description.labels + added
+    graph.node[-1].name = graph.node[-1].output[0] = NETWORK_SCORES
+    graph.output[0].type.tensor_type.shape.dim[-1].dim_value = len(labels)
+    builder = Builder(graph, PREFIX)
+    presence, channels = tone_presence(builder, description.front_end)
+    flags = _rhythm_flags(builder, _rhythms(builder, presence, channels), channels)
+    flags = builder.op("Squeeze", builder.concat([flags, _repeat_flags(builder, flags)], 3), [1])
+    _apply_flags(builder, builder.widened(NETWORK_SCORES, len(added)), flags, labels)
+    builder.declare_states()
+    changes = {
+        "labels": labels,
+        "thresholds": dict.fromkeys(added, THRESHOLD) | description.thresholds,
+        "facts": {label: default_facts(label) for label in added},
+    }
+    return description.model_copy(update=changes)
+
 
 def restore_cadences(builder: Builder, scores: str, labels: list[str], base: Description) -> str:
-    """`scores`, whose first labels are the base's, with its cadences in force again."""
-    return scores
+    """`scores`, whose first labels are the base's, with the base's cadences in force again."""
+    if not any(node.name == GIVES for node in builder.graph.node):
+        return scores
+    return builder.op("Max", scores, builder.widened(GIVES, len(labels) - len(base.labels)))
+
+
+def _rhythms(builder: Builder, presence: str, channels: ToneChannels) -> str:
+    """[sources, patterns, steps, channels]: 1 where a pattern has just ended."""
+    patterns = rhythm_patterns()
+    past = [1, PATTERN_STEPS - 1, channels.total]
+    recent = builder.after_past(presence, PREFIX + "tones", past, 2)
+    weights = np.stack([pattern.weights() for pattern in patterns], axis=1)
+    thresholds = np.tile([pattern.threshold for pattern in patterns], 2)
+    margins = builder.op("Conv", recent, weights.reshape(-1, 1, PATTERN_STEPS, 1), -thresholds)
+    halves = builder.slice(margins, 1, 0, len(patterns)), builder.slice(margins, 1, len(patterns))
+    return builder.ramp(builder.op("Min", *halves), (-RHYTHM_WIDTH, 0))
+
+
+def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str:
+    """[sources, 1, strides, RHYTHM_FLAGS]"""
+    alarm, half = channels.piezo + channels.low, len(channels.piezo) // 2
+    group_zones = [channels.low, channels.piezo[:half], channels.piezo[half:]]
+    # A rhythm on some channels raises these flags, each for so many seconds. Those of a cadence's
+    # beginning last until the next longer pattern can have matched.
+    rules = [
+        (Rhythm.ONSET, alarm, {"tone": 1.4}),
+        (Rhythm.ONSET, channels.low, {"low tone": 1}),
+        (Rhythm.LONG_BEEP, channels.low, {"low beep": 1.1}),
+        (Rhythm.LONG_BEEPS, channels.low, {"low beep": 3.5}),
+        (Rhythm.LONG_BEEPS, channels.piezo, {"long beeps": 3.5}),
+        (Rhythm.T3, alarm, {"cadence": 6, "T3": 2}),
+    ]
+    for zone, flag in zip(group_zones, GROUP_FLAGS, strict=True):
+        rules.append((Rhythm.T4_GROUP, zone, {"cadence": 6, "not T3": 4, flag: 1}))
+    for channel, flag in zip(channels.pure, CHIRP_FLAGS, strict=True):
+        rules.append((Rhythm.CHIRP, [channel], {"not T3": 2.5, flag: 1.2}))
+
+    patterns = rhythm_patterns()
+    picks = np.zeros((len(rules), len(patterns), STRIDE_STEPS, channels.total))
+    lengths = np.zeros((len(RHYTHM_FLAGS), len(rules), FLAG_STRIDES, 1))
+    for row, (rhythm, where, raises) in enumerate(rules):
+        for index in np.flatnonzero([pattern.rhythm == rhythm for pattern in patterns]):
+            picks[row, index, :, where] = 1
+        for flag, seconds in raises.items():
+            lengths[RHYTHM_FLAGS.index(flag), row, -round(seconds / STRIDE_SECONDS) :] = 1
+    found = builder.op("Conv", rhythms, picks, strides=[STRIDE_STEPS, 1])
+    found = builder.after_past(found, PREFIX + "rhythms", [len(rules), FLAG_STRIDES - 1, 1], 2)
+    flags = builder.ramp(builder.op("Conv", found, lengths), (0, 1))
+    return builder.op("Transpose", flags, perm=[0, 3, 2, 1])
+
+
+def _repeat_flags(builder: Builder, flags: str) -> str:
+    """[sources, 1, strides, 2]: the flags "T4" and "chirps"."""
+    weights, biases = _repeat_patterns()
+    past = [1, (weights.shape[1] - 1) * REPEAT_TAP_STRIDES, len(KEPT_FLAGS)]
+    kept = builder.slice(flags, 3, 0, len(KEPT_FLAGS))
+    recent = builder.after_past(kept, PREFIX + "repeats", past, 2)
+    kernels = weights[:, None, :, None]
+    sums = builder.op("Conv", recent, kernels, biases, dilations=[REPEAT_TAP_STRIDES, 1])
+    picks = np.zeros((2, len(weights), 1, len(KEPT_FLAGS)))
+    picks[0, 0, 0, : len(GROUP_FLAGS)] = picks[1, 1:, 0, len(GROUP_FLAGS) :] = 1
+    repeats = builder.op("Conv", builder.ramp(sums, (0, 0.1)), picks)
+    return builder.op("Transpose", repeats, perm=[0, 3, 2, 1])
+
+
+def _repeat_patterns() -> tuple[np.ndarray, np.ndarray]:
+    """Weights [patterns, taps] and biases. A pattern matches where its sum is above 0.
+
+    The first is T4: a group now, and an earlier one. Each other is one period of chirps: a chirp
+    now, at least two of the three before it, and few at other times.
+    """
+    tap_seconds = REPEAT_TAP_STRIDES * STRIDE_SECONDS
+    ago = np.arange(3 * CHIRP_PERIODS_SECONDS[-1], -tap_seconds / 2, -tap_seconds)
+    now, earlier = ago == 0, (ago >= T4_PERIOD_SECONDS[0]) & (ago <= T4_PERIOD_SECONDS[1])
+    # `now` outweighs all else together, so nothing matches without it.
+    patterns, biases = [earlier.sum() * now + earlier], [-0.5 - earlier.sum()]
+    for period in CHIRP_PERIODS_SECONDS:
+        off_beat = np.abs(ago[:, None] - period * np.arange(7)).min(axis=1) > 2
+        patterns.append(4 * now + np.isin(ago, period * np.arange(1, 4)) - 0.05 * off_beat)
+        biases.append(-5.4)
+    return np.array(patterns, float), np.array(biases)
+
+
+def _apply_flags(builder: Builder, scores: str, flags: str, labels: list[str]) -> None:
+    """Makes the graph's `scores` from the network's."""
+
+    def by_label(table: Mapping[str, Sequence[str]]) -> str:
+        matrix = [[label in table.get(flag, ()) for label in labels] for flag in FLAGS]
+        return builder.op("MatMul", flags, np.array(matrix, float))
+
+    scores = builder.delayed_while(scores, by_label(FLAG_DELAYS), WAIT_STRIDES, len(labels))
+    scores = builder.op("Mul", scores, builder.ramp(by_label(FLAG_HOLDS_BACK), (1, 0)))
+    builder.op("Max", scores, builder.ramp(by_label(FLAG_GIVES), (0, 1), GIVES), name="scores")

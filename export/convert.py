@@ -17,9 +17,10 @@ from ..model.network import normalisation as norm
 from ..model.network.architecture import Architecture
 from ..model.training.checkpoint import Checkpoint
 from .banded import Nodes, masked_sum, windows_of
+from .cadences import add_cadences
 from .graph import Builder, empty_model, float_value, model_from
-from .lessons import Embeddings, Memory, store
-from .modelfile import NEXT, Description, Model
+from .lessons import Embeddings, TeachingData, store
+from .modelfile import Description, Model
 
 
 def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
@@ -38,19 +39,14 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
         logs = _logarithms(builder, architecture, front_end.mels)
         hidden, order = _layers(builder, logs, network)
         order = _head(builder, hidden, order, network)
-    states = builder.states.items()
     proto.graph.input.append(float_value("mel", ["sources", "frames", front_end.mels]))
-    proto.graph.input.extend(float_value(state, ["sources", *shape]) for state, shape in states)
-    proto.graph.output.extend(
-        [
-            float_value("scores", ["sources", "strides", len(checkpoint.labels)]),
-            float_value("embedding", ["sources", "strides", network.output.in_features]),
-            *(float_value(NEXT + state, ["sources", *shape]) for state, shape in states),
-        ]
-    )
+    proto.graph.output.append(float_value("scores", ["sources", "strides", len(checkpoint.labels)]))
+    embedding_size = network.output.in_features
+    proto.graph.output.append(float_value("embedding", ["sources", "strides", embedding_size]))
+    builder.declare_states()
     if known := checkpoint.known:
         embeddings = Embeddings.pack(_array(known["embeddings"])[:, order], _array(known["labels"]))
-        store(proto, Memory(embeddings))
+        store(proto, TeachingData(embeddings))
     description = Description(
         labels=checkpoint.labels,
         thresholds={one: events.thresholds.get(one, events.threshold) for one in checkpoint.labels},
@@ -61,7 +57,7 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
         pooled_strides=architecture.pooled_frames,
         ring_frames=architecture.context_frames + architecture.segment_frames,
     )
-    return model_from(proto, name, description)
+    return model_from(proto, name, add_cadences(proto.graph, description))
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

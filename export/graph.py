@@ -64,10 +64,23 @@ class Builder:
         self.slice(joined, axis, -count, name=NEXT + state)
         return joined
 
-    def ramp(self, value: str, ends: tuple[float, float]) -> str:
+    def ramp(self, value: str, ends: tuple[float, float], name: str = "") -> str:
         """0 at the first end, 1 at the second, and a straight line between them."""
         slope = 1 / (ends[1] - ends[0])
-        return self.op("HardSigmoid", value, alpha=slope, beta=-ends[0] * slope)
+        return self.op("HardSigmoid", value, alpha=slope, beta=-ends[0] * slope, name=name)
+
+    def widened(self, scores: str, count: int) -> str:
+        """[sources, strides, labels] with `count` more labels, which score 0."""
+        return self.op("Pad", scores, [0, 0, 0, 0, 0, count]) if count else scores
+
+    def delayed_while(self, scores: str, waiting: str, strides: int, labels: int) -> str:
+        """Where `waiting` is 1 or more, a score is no higher than it was `strides` ago.
+
+        So however often a wait is renewed, a label that goes on comes through.
+        """
+        recent = self.after_past(scores, self.prefix + "scores", [strides, labels], 1)
+        limit = self.op("Max", self.slice(recent, 1, 0, -strides), self.ramp(waiting, (1, 0)))
+        return self.op("Min", scores, limit)
 
     def recent_highest(self, image: str, state: str, rows: int, width: int, stride: int = 1) -> str:
         """At every `stride`th row of [sources, 1, rows, width], the highest of the last `rows`."""

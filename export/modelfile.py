@@ -23,6 +23,7 @@ from .runtime import open_session, ort
 
 FORMAT_VERSION = 3  # version 2 had no `facts`, and version 1 no `roles`
 METADATA_KEY = "mclnn"
+WAVEFORM_KEY = "mclnn_waveform"  # in its place, in a file that takes samples
 MAX_BYTES = 512 << 20
 PRETRAINED = Path(__file__).resolve().parent.parent / "model" / "pretrained"
 NEXT = "next_"  # the output `next_x` is the next step's input `x`
@@ -142,11 +143,18 @@ def load_model(name: str = "default") -> Model:
     if path.stat().st_size > MAX_BYTES:
         raise MclnnError(f"{path} is larger than the limit for a model, {MAX_BYTES >> 20} MB")
     content = path.read_bytes()
+    metadata: dict[str, str] = {}
     try:
         session = open_session(content)
-        values = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        metadata = session.get_modelmeta().custom_metadata_map
+        values = json.loads(metadata[METADATA_KEY])
         newer = values["version"] > FORMAT_VERSION
     except (MclnnError, KeyError, TypeError, ValueError) as error:
+        if WAVEFORM_KEY in metadata:
+            raise MclnnError(
+                f"{path} is from mclnn-export --waveform, for other programs; "
+                "give the model that it was made from"
+            ) from None
         raise MclnnError(
             f"{path} is not a model from mclnn-export or mclnn-teach"
             + ("; turn a checkpoint into one with mclnn-export" if path.suffix == ".pt" else "")
