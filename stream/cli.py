@@ -16,6 +16,7 @@ from .engines.models import AnyModel
 from .service.watchdog import Watchdog
 from .session.threads import one_thread
 from .settings import Settings, SourceSettings
+from .snapshot import Setup
 from .stages.rules import rules_for
 
 
@@ -27,15 +28,16 @@ def listen(argv: list[str] | None) -> int:
 
         print_devices()
         return 0
-    if arguments.test_alerts:
-        from .outputs.alerts.trial import try_routes
-
-        return try_routes(loader.settings())
-    if arguments.list_labels or arguments.check:
+    if arguments.test_alerts or arguments.list_labels or arguments.check:
         settings = loader.settings()
         model = loader.model(settings, loader.model_file(settings))
+        settings = loader.fitted(settings, model)
+        if arguments.test_alerts:
+            from .outputs.alerts.trial import try_routes
+
+            return try_routes(Setup(settings, model.description, ()))
         if arguments.list_labels:
-            _print_labels(model, loader.fitted(settings, model))
+            _print_labels(model, settings)
             return 0
         from .check import check
 

@@ -17,7 +17,7 @@ def open_outputs(
     controls: Controls,
     instead_of_terminal: Output | None = None,
 ) -> Hub:
-    settings, clips = loaded.settings, None
+    settings, clips, links = loaded.settings, None, None
     outputs: list[Output] = []
     if arguments.labels or arguments.plot:
         from ..outputs.recording import LabelTrack, Plot
@@ -33,24 +33,25 @@ def open_outputs(
 
         outputs.append(HistoryOutput(settings.history))
     if settings.webhook.url:
-        from ..outputs.webhook import Webhook
+        from ..outputs.webhook import WebhookOutput
 
-        outputs.append(Webhook(settings.webhook))
+        outputs.append(WebhookOutput(settings.webhook))
     if settings.metrics.address:
         require("metrics", "--metrics")
-        from ..outputs.metrics import Metrics
+        from ..outputs.metrics import MetricsOutput
 
-        outputs.append(Metrics(settings.metrics.address))
-    if settings.mqtt.url:
-        require("mqtt", "--mqtt")
-        from ..outputs.mqtt import Mqtt
-
-        outputs.append(Mqtt(settings.mqtt))
+        outputs.append(MetricsOutput(settings.metrics.address))
     if settings.web.address:
         require("web", "--web")
         from ..web.output import WebOutput
 
-        outputs.append(WebOutput(settings, controls))
+        outputs.append(page := WebOutput(settings, controls))
+        links = getattr(page, "links", None)
+    if settings.mqtt.url:
+        require("mqtt", "--mqtt")
+        from ..outputs.mqtt import MqttOutput
+
+        outputs.append(MqttOutput(settings.mqtt, controls, links))
     if instead_of_terminal:
         terminal = [instead_of_terminal]
     else:
@@ -58,7 +59,7 @@ def open_outputs(
     if settings.alerts or any(source.live for source in loaded.sources):  # a reload may add one
         from ..outputs.alerts.output import Alerts
 
-        outputs.insert(0, Alerts())
+        outputs.insert(0, Alerts(links))
     # The terminal comes first, so that the display shows what the others warn of.
     return Hub(terminal + outputs, controls, clips)
 
