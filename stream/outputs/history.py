@@ -12,7 +12,6 @@ from pathlib import Path
 
 from ...model.common.errors import UsageError, explain
 from ...model.common.work_queue import WorkQueue
-from ..fingerprint import Fingerprint
 from ..history.clip_files import PASSING_DISK_FAULTS
 from ..history.database import HEARTBEAT_SECONDS, DamagedHistory, is_damage
 from ..history.records import Period
@@ -102,10 +101,7 @@ class HistoryOutput(Output):
             recording.minutes.append(message)
         elif isinstance(message, MinuteLevels):
             self._changes.put(lambda writer: writer.store_levels(message, calibration_db))
-        elif isinstance(message, Opened) and (given := message.fingerprint):
-            fingerprint = (
-                Fingerprint((given,), "", "", "", (given,)) if isinstance(given, str) else given
-            )
+        elif isinstance(message, Opened) and (fingerprint := message.fingerprint):
             self._recordings[source] = HeardRecording(fingerprint.key, message.began)
             self._changes.put(lambda writer: writer.open_recording(fingerprint))
         elif isinstance(message, Status) and not recording:

@@ -10,6 +10,3 @@ class HistorySettings(Table):
 
     file: str = ""
     keep_days: float = Field(0, ge=0, le=36_500)  # older events are deleted; 0 keeps them for ever
-
-
-History = HistorySettings

@@ -5,6 +5,8 @@ import signal
 from datetime import datetime
 from pathlib import Path
 
+import soundfile
+
 from mclnn.stream.history.cli import main
 from mclnn.stream.history.reader import Filter, History
 from tests.rigs import sounds
@@ -30,7 +32,7 @@ def test_after_a_kill_the_announced_event_is_there_and_marked_as_unfinished(caps
         assert history.has_periods(Filter())
 
 
-def test_a_folder_that_is_heard_twice_is_stored_once_as_it_was_announced(capsys):
+def test_a_folder_that_is_heard_again_as_flac_is_stored_once_as_it_was_announced(capsys):
     for name in ("20200501_063000.WAV", "20200501_073000.WAV", "unknown.wav"):
         sounds.save(Path("card", name), sounds.sound("siren"))
     ends = matching(listen("card", "--history", "h.db", "--clips", "clips"), type="end")
@@ -45,7 +47,16 @@ def test_a_folder_that_is_heard_twice_is_stored_once_as_it_was_announced(capsys)
     ]
     assert sirens == [None, "2020-05-01 06:30", "2020-05-01 07:30"]
     assert [gap["reason"] for gap in stored(capsys, "--gaps")] == ["not recorded"]
-    listen("card", "--history", "h.db")
+    levels = [
+        (one["local_time"], one["seconds"], one["leq_db"]) for one in stored(capsys, "--levels")
+    ]
+    assert [one[:2] for one in levels] == [("2020-05-01 06:30:00", 6), ("2020-05-01 07:30:00", 6)]
+    written = {path: path.stat().st_ino for path in Path("clips").iterdir()}
+    for path in Path("card").iterdir():
+        sounds.save(Path("copy", f"{path.stem}.flac"), soundfile.read(path, dtype="int16")[0])
+    listen("copy", "--channel", "1", "--history", "h.db", "--clips", "clips")
     assert [(one["id"], one["clip"]) for one in stored(capsys)] == [
         (one["id"], one["clip"]) for one in first
     ]
+    assert {path: path.stat().st_ino for path in Path("clips").iterdir()} == written
+    assert [one["leq_db"] for one in stored(capsys, "--levels")] == [one[2] for one in levels]
