@@ -115,6 +115,3 @@ class MetricsOutput(Output, Collector):
         for (source, label), count in (counts | dict(self._events)).items():
             metric.add_metric([printable(source), printable(label)], count)
         return metric
-
-
-Metrics = MetricsOutput

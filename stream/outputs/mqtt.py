@@ -278,6 +278,3 @@ class MqttOutput(QueuedOutput[Publication | Chore]):
         for topic in dict.fromkeys(topic for entity in entities for topic in entity.topics):
             if topic not in self._sensor_topics:
                 self._broker.publish(topic, CLEARED, retained=True)
-
-
-Mqtt = MqttOutput

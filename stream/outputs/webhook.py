@@ -66,6 +66,3 @@ class WebhookOutput(QueuedOutput[str]):
         if status >= 400:
             remedy = "; check the URL, its password and the headers" if status < 408 else ""
             raise refusal(status, f"{host} answers {status}{remedy}")
-
-
-Webhook = WebhookOutput

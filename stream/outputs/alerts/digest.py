@@ -8,6 +8,8 @@ from ...messages import Event
 from ...settings.schedule import minute_of_day
 from .notices import Notice, Wording, shown_source, span
 
+MAX_BYTES = 4_000  # ntfy makes a longer text an attachment, which a stock server refuses
+
 
 @dataclass
 class GapTotal:
@@ -55,10 +57,6 @@ class Digest:
         """The digest up to `moment`. The next one begins there."""
         since = wording.time(self._since or moment)
         lines = [f"Since {since}{', when listening began' if self._is_first else ''}:"]
-        for source, counts in sorted(self._counts.items()):
-            heard = (f"{wording.name(label)} {count}" for label, count in counts.most_common())
-            lines.append(f"{shown_source(source)}: {', '.join(heard)}.")
-        lines += [] if self._counts else ["None of its sounds was heard."]
         for (source, state), gap in sorted(self._gaps.items()):
             times = f"{gap.count} times, first at" if gap.count > 1 else "from"
             lines.append(
@@ -66,5 +64,12 @@ class Digest:
                 f"{times} {wording.time(gap.first)}."
             )
         lines += [] if self._gaps else ["There were no gaps."]
+        for source, counts in sorted(self._counts.items()):
+            heard = (f"{wording.name(label)} {count}" for label, count in counts.most_common())
+            lines.append(f"{shown_source(source)}: {', '.join(heard)}.")
+        lines += [] if self._counts else ["None of the rule's sounds was heard."]
         self._since, self._is_first, self._counts, self._gaps = moment, False, {}, {}
-        return Notice("Daily digest", "\n".join(lines))
+        body = "\n".join(lines)
+        if len(data := body.encode()) > MAX_BYTES:
+            body = data[:MAX_BYTES].decode(errors="ignore") + "\N{HORIZONTAL ELLIPSIS}"
+        return Notice("Daily digest", body)

@@ -73,7 +73,7 @@ def labels_of(alert: Alert, setup: Setup) -> list[str]:
     if not alert.labels:
         return description.alert_labels
     known = [label for label in description.labels if label != BACKGROUND]
-    known += [UNKNOWN_SOUND, *description.forgotten]
+    known.append(UNKNOWN_SOUND)
     return description.with_included(_find(alert, "label", name, known) for name in alert.labels)
 
 

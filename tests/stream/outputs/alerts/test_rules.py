@@ -245,11 +245,11 @@ def test_a_digest_gives_the_counts_and_the_gaps_once_a_day_and_comes_on_a_quiet_
     first, second = (message.splitlines() for message in bench.told("message"))
     assert first == [
         "Since 07:00:00 on Sat 2 May, when listening began:",
-        "yard: Dog 2, Smoke alarm 1.",
         "hall was paused for 5 min, from 07:05:00 on Sat 2 May.",
         "yard was lost for 3 min, 2 times, first at 07:00:00 on Sat 2 May.",
+        "yard: Dog 2, Smoke alarm 1.",
     ]
-    assert second[1:] == ["None of its sounds was heard.", "There were no gaps."]
+    assert second[1:] == ["There were no gaps.", "None of the rule's sounds was heard."]
 
 
 def test_a_recordings_cooldown_runs_on_its_own_time(bench):
