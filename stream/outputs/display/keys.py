@@ -4,6 +4,7 @@ import os
 import re
 import select
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -24,27 +25,32 @@ SEQUENCES = {
 
 
 @contextmanager
-def key_reader() -> Iterator[Callable[[], list[str]] | None]:
-    """Gives a function that returns the keys pressed since its last call, if keys can be read."""
+def reading_keys(press: Callable[[str], None]) -> Iterator[bool]:
+    """Within it, a thread calls `press` with each key. It gives whether keys can be read."""
     if sys.platform == "win32" or not _in_foreground():
-        yield None
+        yield False
         return
     import termios
     import tty
 
-    before = termios.tcgetattr(0)
+    before, (stopped, stop) = termios.tcgetattr(0), os.pipe()
     try:
         tty.setcbreak(0)
-        yield _pressed
+        threading.Thread(target=_read, args=(press, stopped), name="keys", daemon=True).start()
+        yield True
     finally:
+        os.close(stop)
         with suppress(termios.error):  # the terminal may be gone
             termios.tcsetattr(0, termios.TCSANOW, before)
 
 
-def _pressed() -> list[str]:
-    typed = os.read(0, 1024) if select.select([0], [], [], 0)[0] else b""
-    found = KEY.findall(typed.decode(errors="ignore"))
-    return [character or SEQUENCES.get(sequence, "") for sequence, character in found]
+def _read(press: Callable[[str], None], stopped: int) -> None:
+    """Until the terminal is gone, or the other end of the pipe `stopped` is closed."""
+    with suppress(OSError, ValueError):
+        while stopped not in select.select([0, stopped], [], [])[0] and (typed := os.read(0, 1024)):
+            for sequence, character in KEY.findall(typed.decode(errors="ignore")):
+                press(character or SEQUENCES.get(sequence, ""))
+    os.close(stopped)
 
 
 def _in_foreground() -> bool:

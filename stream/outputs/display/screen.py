@@ -1,4 +1,4 @@
-"""The full-screen display. It redraws at its own pace, on its own thread."""
+"""The full-screen display. It is drawn on its own thread, when there is something new."""
 
 import logging
 import sys
@@ -7,21 +7,22 @@ from collections import deque
 from contextlib import suppress
 
 from rich.console import Console
-from rich.segment import Segment
 
 from ...controls import Controls
-from ...messages import Event, Message, Summary
+from ...messages import Event, Message, Ongoing, Summary
 from ...snapshot import Setup, Snapshot
 from ..output import Output
 from ..summaries import Tally
-from .keys import key_reader
+from .keys import reading_keys
+from .painter import Painter
+from .teaching import Teacher
 from .view import draw
-from .viewer import KEPT_EVENTS, Viewer
-from .widgets import Line
+from .viewer import Viewer
 
 log = logging.getLogger("mclnn")
 
-FRAME_SECONDS = 0.125
+FRAME_SECONDS = 0.2
+MOST_NEWS = 10_000  # that wait while the terminal takes no output
 CLOSE_SECONDS = 0.5  # a terminal that takes no output must not hold up the exit
 
 
@@ -31,21 +32,24 @@ class Screen(Output):
     name = "display"
     snapshot_seconds = FRAME_SECONDS
 
-    def __init__(self, controls: Controls) -> None:
-        self._controls = controls
+    def __init__(self, controls: Controls, teacher: Teacher | None = None) -> None:
+        self._controls, self._teacher = controls, teacher
+        self.wants_recent_audio = teacher is not None
         self._viewer: Viewer | None = None
-        self._news: deque[Event | str] = deque(maxlen=KEPT_EVENTS)  # starts, and warnings
+        self._news: deque[Event | Ongoing | str] = deque(maxlen=MOST_NEWS)  # text is a warning
+        self._keys: deque[str] = deque(maxlen=MOST_NEWS)
         self._snapshot = Snapshot(())
         self._tally = Tally()
         self._summaries: list[str] = []
         self._warnings: deque[logging.LogRecord] = deque(maxlen=50)
-        self._done = threading.Event()
+        self._done = False
+        self._due = threading.Lock()  # it is released to have the screen drawn
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
 
     def configure(self, setup: Setup) -> None:
         self._setup = setup
         if self._viewer is None:
-            self._viewer = Viewer(self._controls, setup)
+            self._viewer = Viewer(self._controls, setup, self._teacher)
             log.addFilter(self._hold_warning)
             self._thread.start()
 
@@ -56,10 +60,12 @@ class Screen(Output):
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self._redraw()
 
     def send(self, message: Message) -> None:
-        if isinstance(message, Event) and message.type == "start":
+        if isinstance(message, Event | Ongoing):
             self._news.append(message)
+        if isinstance(message, Event) and message.type == "start":
             self._tally.count(message)
         elif isinstance(message, Summary):
             self._summaries.append(self._tally.describe(message))
@@ -67,7 +73,8 @@ class Screen(Output):
     def wind_down(self) -> None:
         if self._viewer is None:
             return
-        self._done.set()
+        self._done = True
+        self._redraw()
         self._thread.join(CLOSE_SECONDS)
         log.removeFilter(self._hold_warning)
         for record in self._warnings:
@@ -90,31 +97,30 @@ class Screen(Output):
             sys.stdout.writelines(f"{summary}\n" for summary in self._summaries)
             sys.stdout.flush()
 
+    def _redraw(self) -> None:
+        with suppress(RuntimeError):  # it is due already
+            self._due.release()
+
+    def _press(self, key: str) -> None:
+        self._keys.append(key)
+        self._redraw()
+
     def _draw_until_done(self, viewer: Viewer) -> None:
         console = Console()
-        colour = bool(console.color_system) and not console.no_color
-        shown: list[Line] = []
-        with key_reader() as pressed, console.screen():
-            viewer.has_keys = pressed is not None
-            size = console.size
-            while not self._done.wait(FRAME_SECONDS):
-                self._catch_up(viewer, pressed() if pressed else [])
-                if size != (size := console.size):
-                    shown = []
-                lines = draw(viewer, *size, colour=colour)
-                with console:  # gathers the lines that changed into one write
-                    for row, line in enumerate(lines):
-                        if row >= len(shown) or line != shown[row]:
-                            whole = Segment.adjust_line_length(line, size.width)
-                            console.update_screen_lines([whole], 0, row)
-                shown = lines
+        painter = Painter(console)
+        with reading_keys(self._press) as viewer.has_keys, console.screen():
+            while self._due.acquire() and not self._done:
+                self._catch_up(viewer)
+                width, height = console.size
+                painter.paint(draw(viewer, width, height, colour=painter.colour), width)
 
-    def _catch_up(self, viewer: Viewer, keys: list[str]) -> None:
-        viewer.setup, viewer.latest = self._setup, self._snapshot
+    def _catch_up(self, viewer: Viewer) -> None:
+        viewer.configure(self._setup)
+        viewer.latest = self._snapshot
         while self._news:
-            if isinstance(news := self._news.popleft(), Event):
-                viewer.announce(news)
+            if isinstance(news := self._news.popleft(), str):
+                viewer.say(news)
             else:
-                viewer.warn(news)
-        for key in keys:
-            viewer.press(key)
+                viewer.take(news)
+        while self._keys:
+            viewer.press(self._keys.popleft())

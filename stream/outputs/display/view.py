@@ -1,17 +1,19 @@
 """What the screen shows, laid out for the terminal's size."""
 
 import textwrap
-from datetime import date
-from itertools import islice
+from datetime import datetime
+from itertools import islice, zip_longest
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
 from ....model.network.architecture import BACKGROUND
-from ...messages import Event
 from ...snapshot import SourceSnapshot
-from ..summaries import counted, timestamp
-from .viewer import EVENT_ROWS, HELP, Viewer
+from ..summaries import timestamp
+from .footer import footer
+from .spectrogram import AXIS_COLUMNS
+from .viewer import HELP, Viewer
 from .widgets import (
     ALERT,
     BAD,
@@ -19,20 +21,21 @@ from .widgets import (
     CALM,
     DIM,
     GOOD,
-    PAUSED,
+    REVERSED,
     WARN,
     Line,
     banner,
     bar,
     cell,
+    clock_time,
     meter,
-    spectrogram,
 )
 
 DEAD_DB = -100.0
 LABEL_COLUMNS = 18
 BAR_MARGIN_COLUMNS = LABEL_COLUMNS + 5  # a bar's label, and its figure
-STATE_STYLES = {"listening": GOOD, "silent": WARN, "lost": BAD, None: DIM}
+LEAST_ROWS, MOST_VOTES = 5, 8
+STATE_STYLES = {"listening": GOOD, "silent": WARN, "lost": BAD, "paused": WARN, None: DIM}
 
 
 def draw(viewer: Viewer, width: int, height: int, *, colour: bool) -> list[Line]:
@@ -44,36 +47,37 @@ class _Frame:
     """One drawing of the screen."""
 
     def __init__(self, viewer: Viewer, width: int) -> None:
-        self._viewer, self._width = viewer, width
-        self._left = width * 11 // 20  # the columns of the votes; the events have the rest
-        self._alerts = viewer.setup.description.alert_labels
+        self._viewer, self._width, self._about = viewer, width, viewer.about
+        self._left = width * 9 // 20  # the columns of the votes; the events have the rest
 
     def lines(self, height: int, *, colour: bool) -> list[Line]:
-        viewer, footer = self._viewer, self._footer()
-        room = max(0, height - len(footer))
+        viewer, last_lines = self._viewer, footer(self._viewer, self._width)
+        room = max(0, height - len(last_lines))
         lines: list[Line] = []
         if viewer.helping:
             lines = self._help()
         elif viewer.snapshot.sources:
             source = viewer.source
             lines = [*self._source_rows(max(2, height // 4)), self._title(source), []]
-            lines += self._now(source, max(1, (height - len(lines) + 2) // 14) * 3)
-            columns = zip(self._votes(source), self._events(), strict=True)
-            lines += [*(votes + events for votes, events in columns), self._level(source)]
-            if room > len(lines) and source.mel is not None:
-                frames = viewer.setup.description.ring_frames
-                rows = room - len(lines)
-                lines += spectrogram(source.mel, frames, self._width, rows, colour=colour)
-        return ((lines + [[]] * room)[:room] + footer)[:height]
+            lines += self._headline(source, max(1, (height - len(lines) + 2) // 14) * 3)
+            # The events take half of what is left, and the spectrogram the rest.
+            viewer.event_rows = max(LEAST_ROWS, (height - len(lines) - 6) // 2)
+            votes, events = self._votes(source), self._events()
+            columns = zip_longest(votes, events, fillvalue=[cell("", self._left + 2)])
+            lines += [*(left + right for left, right in columns), self._level(source)]
+            viewer.spectrogram.follow(source)
+            if (rows := room - len(lines)) > 2:
+                lanes = 1 + rows // 12
+                lines += self._marks(source, lanes)
+                lines += viewer.spectrogram.lines(self._width, rows - lanes, colour=colour)
+        return ((lines + [[]] * room)[:room] + last_lines)[:height]
 
     def _style(self, labels: list[str]) -> Style:
-        """Of labels that are on."""
-        return ALERT if any(label in self._alerts for label in labels) else WARN
+        """Of labels that sound."""
+        return ALERT if any(self._about(label).alert for label in labels) else WARN
 
-    def _sounds(self, source: SourceSnapshot) -> list[str]:
-        """The labels that are on: alerts first, and then the newest first."""
-        newest_first = [start.label for start in reversed(source.on)]
-        return sorted(newest_first, key=lambda label: label not in self._alerts)
+    def _names(self, labels: list[str]) -> list[str]:
+        return [self._about(label).name for label in labels]
 
     def _source_rows(self, most: int) -> list[Line]:
         sources, shown, width = self._viewer.snapshot.sources, self._viewer.source, self._width
@@ -82,135 +86,156 @@ class _Frame:
         index = next(index for index, source in enumerate(sources) if source is shown)
         first = max(0, min(index - most // 2, len(sources) - most))
         lost = sum(source.state == "lost" for source in sources)
-        hint = "; ↑ ↓ choose one" if self._viewer.has_keys else ""
-        lines = [[cell(f"{len(sources)} sources, {lost} lost{hint}", width, BAD if lost else DIM)]]
+        paused = sum(bool(source.pauses) for source in sources)
+        text = f"{len(sources)} sources, {lost} lost" + f", {paused} paused or muted" * bool(paused)
+        text += "; ↑ ↓ choose one" * self._viewer.has_keys
+        lines = [[cell(text, width, BAD if lost else WARN if paused else DIM)]]
         for source in sources[first : first + most]:
-            name, sounds = f"{'>' if source is shown else ' '} {source.name}", self._sounds(source)
+            name = f"{'>' if source is shown else ' '} {source.name}"
+            state, labels = source.state or "opening", self._viewer.sounding(source)
+            muted = source.pauses and source.state == "listening"
+            sounds = " " + ", ".join(self._names(labels))
             lines.append(
                 [
                     cell(name, width // 3, BOLD if source is shown else None),
-                    cell(f" {source.state or 'opening'}", 11, STATE_STYLES[source.state]),
+                    cell(" muted", 11, WARN)
+                    if muted
+                    else cell(f" {state}", 11, STATE_STYLES[source.state]),
                     *meter(source.level_db, 10),
-                    cell(" " + ", ".join(sounds), width - width // 3 - 21, self._style(sounds)),
+                    cell(sounds, width - width // 3 - 21, self._style(labels)),
                 ]
             )
         return lines
 
     def _title(self, source: SourceSnapshot) -> Line:
         state = f" {source.state or 'opening'}"
-        detail = f"  {source.detail}" if source.state == "listening" else ""
+        mutes = [pause for pause in source.pauses if pause.kind == "mute"]
+        muted = "".join(f" MUTED {_until(pause.until)} " for pause in mutes)
+        detail = f"  {source.detail}" if source.state == "listening" and not muted else ""
         detail += f"  {timestamp(source.seconds)[:-2]}"
         return [
             Segment("mclnn  ", CALM),
-            cell(source.name, self._width - 7 - len(state) - len(detail), BOLD),
+            cell(source.name, self._width - 7 - len(muted + state + detail), BOLD),
+            Segment(muted, REVERSED),
             Segment(state, STATE_STYLES[source.state]),
             Segment(detail, DIM),
         ]
 
-    def _now(self, source: SourceSnapshot, height: int) -> list[Line]:
-        """What is heard, in large letters over a caption."""
+    def _headline(self, source: SourceSnapshot, height: int) -> list[Line]:
+        """What sounds now, in large letters over a caption."""
         width = self._width
-        if source.state in ("lost", "silent"):
+        if source.state in ("lost", "silent", "paused"):
             words, caption, style = [str(source.state)], source.detail, STATE_STYLES[source.state]
-        elif words := self._sounds(source):
-            caption, style = " + ".join(words), self._style(words)
+            for pause in source.pauses:
+                if pause.kind == "privacy":
+                    caption = f"Nothing is heard: paused for privacy {_until(pause.until)}."
+                    caption += " x resumes." * self._viewer.has_keys
+        elif labels := self._viewer.sounding(source):
+            words, style = self._names(labels), self._style(labels)
+            caption = " + ".join(words)
         else:
             words, caption, style = ["..."], "nothing heard", DIM
         # A long caption, such as the causes of silence, takes the blank line below it too.
         cut = caption.rfind(" ", 0, width) if len(caption) > width else len(caption)
         captions = [
-            [cell(part.center(width), width, style)] for part in (caption[:cut], caption[cut:])
+            [cell(part.center(width - cell_len(part) + len(part)), width, style)]
+            for part in (caption[:cut], caption[cut:])
         ]
         return [*banner(tuple(words), width, height, style), *captions]
 
     def _votes(self, source: SourceSnapshot) -> list[Line]:
         lines = [[cell("Most likely", self._left + 2, DIM)]]
-        on = self._sounds(source)
-        ranked = (i for i in source.votes.argsort()[::-1] if source.labels[i] != BACKGROUND)
-        for index in islice(ranked, EVENT_ROWS):
-            label, vote = source.labels[index], float(source.votes[index])
-            style = self._style([label]) if label in on else None
+        sounding = self._viewer.sounding(source)
+        # Whole percents keep the order still in a quiet room, where every vote is near 0.
+        percents = (source.votes * -100).round()
+        ranked = percents.argsort(kind="stable")[: MOST_VOTES + 1].tolist()
+        shown = (index for index in ranked if source.labels[index] != BACKGROUND)
+        for index in islice(shown, min(self._viewer.event_rows, MOST_VOTES)):
+            label, percent = source.labels[index], -int(percents[index])
+            style = self._style([label]) if label in sounding else None
             lines.append(
                 [
-                    cell(label, LABEL_COLUMNS, style),
-                    *bar(vote, self._left - BAR_MARGIN_COLUMNS, style or CALM),
-                    Segment(f"{vote:5.0%}  "),
+                    cell(self._about(label).name if percent else "", LABEL_COLUMNS, style),
+                    *bar(percent, self._left - BAR_MARGIN_COLUMNS, style or CALM),
+                    Segment(f"{percent:4}%  "),
                 ]
             )
-        return lines + [[cell("", self._left + 2)]] * (EVENT_ROWS + 1 - len(lines))
+        return lines
 
     def _events(self) -> list[Line]:
-        events, scroll = self._viewer.events, self._viewer.scroll
-        shown = list(islice(events, scroll, scroll + EVENT_ROWS))
-        width, heading = self._width - self._left - 2, "Recent"
+        viewer, width = self._viewer, self._width - self._left - 2
+        events, scroll, rows = viewer.events, viewer.scroll, viewer.event_rows
+        shown, heading = list(islice(events, scroll, scroll + rows)), "Recent"
         if shown and len(shown) < len(events):
             heading += f"  {scroll + 1}-{scroll + len(shown)} of {len(events)}"
-        lines = [[cell(heading, width, WARN if scroll else DIM)]]
-        lines += [self._event(start, width) for start in shown]
-        return lines + [[]] * (EVENT_ROWS + 1 - len(lines))
-
-    def _event(self, start: Event, width: int) -> Line:
-        began = (start.began or start.clock).astimezone()
-        when = f"{began:%H:%M:%S}" if began.date() == date.today() else f"{began:%a %H:%M}"
-        is_alert = start.label in self._alerts
-        text = f"{start.label} {start.score:.0%}{' !' * is_alert}"  # the mark needs no colour
-        text += f"  {start.source}" if len(self._viewer.setup.sources) > 1 else ""
-        return [Segment(f"{when:<10}", DIM), cell(text, width - 10, ALERT if is_alert else None)]
+        several = len(viewer.setup.sources) > 1
+        timed = not several or width > 60
+        column = "named in" * (timed and bool(shown))
+        lines = [
+            [cell(heading, width - len(column), WARN if scroll else DIM), Segment(column, DIM)]
+        ]
+        acknowledged = {one for source in viewer.snapshot.sources for one in source.acknowledged}
+        for start in shown:
+            facts = self._about(start.label)
+            # The marks need no colour.
+            mark = " ✓" if start.id in acknowledged else " !" * facts.alert
+            text = f"{facts.name} {start.score:.0%}{mark}" + f"  {start.source}" * several
+            delay = f"{start.decided - start.time:5.1f} s" * timed
+            lines.append(
+                [
+                    cell(clock_time(start.began or start.clock), 10, DIM),
+                    cell(text, width - 10 - len(delay), ALERT if facts.alert else None),
+                    Segment(delay, DIM),
+                ]
+            )
+        return lines + [[]] * (rows + 1 - len(lines))
 
     def _level(self, source: SourceSnapshot) -> Line:
         warning = ""
         if source.clipping:
             warning = "CLIPPING: lower the gain"
-        elif source.level_db < DEAD_DB and source.state:
+        elif source.level_db < DEAD_DB and source.state not in (None, "paused"):
             warning = "NO SIGNAL: is it muted?"
         return [
-            cell("level", LABEL_COLUMNS, DIM),
+            cell("Level", LABEL_COLUMNS, DIM),
             *meter(source.level_db, self._left - BAR_MARGIN_COLUMNS),
             Segment(f"{source.level_db:5.0f} dBFS  "),
             cell(warning, self._width - self._left - 7, BAD),
         ]
 
+    def _marks(self, source: SourceSnapshot, count: int) -> list[Line]:
+        """Lanes above the spectrogram, with each event's name from its onset to its end."""
+        spectrogram, columns = self._viewer.spectrogram, self._width - AXIS_COLUMNS
+        edge = spectrogram.position - columns
+        lanes: list[Line] = [[] for _ in range(count)]
+        free_to = [columns] * count  # lanes fill from the right, so the newest is never hidden
+        for start in islice(self._viewer.events, 50):
+            end = round(self._viewer.last_heard(start) / spectrogram.column_seconds) - edge
+            if start.source != source.name or end <= 0:
+                continue
+            first = round(start.time / spectrogram.column_seconds) - edge
+            name = f"{'┌' if first >= 0 else '─'}{self._about(start.label).name}"
+            first, needed = max(0, first), max(end, first + cell_len(name))
+            lane = next((n for n, to in enumerate(free_to) if to >= min(needed, columns)), 0)
+            if (room := free_to[lane] - first) > 0:
+                text = name + "─" * (min(end - first, room) - cell_len(name))
+                lanes[lane].insert(0, cell(text, room, self._style([start.label])))
+                free_to[lane] = first
+        return [
+            [cell("", AXIS_COLUMNS + to), *lane] for to, lane in zip(free_to, lanes, strict=True)
+        ]
+
     def _help(self) -> list[Line]:
-        lines: list[Line] = [[Segment("mclnn  ", CALM), Segment("Keys", BOLD)], []]
+        lines: list[Line] = [[Segment("mclnn  ", CALM), Segment("Keys", BOLD)]]
         for keys, effect in HELP:
             lines.append([cell(f"  {keys}", 14, BOLD), cell(effect, self._width - 14)])
-        lines += [[], [Segment("Alert labels, which are marked with ! and sent by --notify:")]]
-        alerts = textwrap.wrap(", ".join(self._alerts) or "none", max(10, self._width - 2))
+        lines += [[], [cell("Alerts, which are marked with ! and sent by --notify:", self._width)]]
+        names = ", ".join(self._names(self._viewer.setup.description.alert_labels))
+        alerts = textwrap.wrap(names or "none", max(10, self._width - 2))
         lines += [[cell(f"  {row}", self._width, ALERT)] for row in alerts]
         settings = self._viewer.setup.config or "the defaults"
         return [*lines, [], [cell(f"Settings: {settings}", self._width)]]
 
-    def _footer(self) -> list[Line]:
-        warning = textwrap.wrap(self._viewer.warning, max(10, self._width), max_lines=2)
-        return [*([cell(row, self._width, WARN)] for row in warning), self._facts(), self._keys()]
 
-    def _facts(self) -> Line:
-        setup, snapshot = self._viewer.setup, self._viewer.snapshot
-        dropped = sum(source.dropped for source in snapshot.sources)
-        undelivered = sum(delivery.dropped for delivery in snapshot.deliveries)
-        refused = sum(delivery.refused for delivery in snapshot.deliveries)
-        drops = f"dropped {dropped}" + (f" + {undelivered} undelivered" if undelivered else "")
-        drops += f" ({refused} refused)" if refused else ""
-        speed = f"{setup.provider.upper()} · latency {snapshot.latency_seconds * 1e3:.0f} ms · "
-        sensitivity = f" · sensitivity {setup.sensitivity:+}" if setup.sensitivity else ""
-        room = self._width - len(speed + drops + sensitivity)
-        return [
-            Segment(speed, DIM),
-            Segment(drops, BAD if dropped or undelivered else DIM),
-            Segment(sensitivity, WARN),
-            cell(f" · model {setup.model_name}", room, DIM),
-        ]
-
-    def _keys(self) -> Line:
-        viewer = self._viewer
-        if viewer.paused:
-            lost = sum(source.state == "lost" for source in viewer.latest.sources)
-            news = counted(viewer.missed, "new event") + (f", {lost} lost" if lost else "")
-            return [
-                cell(f" PAUSED, but still listening: {news} · space goes on", self._width, PAUSED)
-            ]
-        scroll = "←→" if len(viewer.snapshot.sources) > 1 else "↑↓"
-        keys = f"space pause · {scroll} events · +/- sensitivity · ? help · q quit"
-        keys = keys if viewer.has_keys else "Ctrl-C stops"
-        settings = f" · {viewer.setup.config.name}" if viewer.setup.config else ""
-        return [cell(keys + settings, self._width, DIM)]
+def _until(moment: datetime | None) -> str:
+    return f"until {clock_time(moment)}" if moment else "until resumed"
