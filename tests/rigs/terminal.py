@@ -37,6 +37,10 @@ class Terminal:
     def press(self, *keys):
         self._tmux("send-keys", *keys)
 
+    def show(self, path):
+        """Has the terminal take a file's bytes, as if a program had written them."""
+        self.enter("sh", "-c", f"clear; cat {shlex.quote(str(path))}; sleep 100")
+
     def record(self, path):
         """Keeps all that is written to the terminal, even what is shown only for a moment."""
         self._tmux("pipe-pane", f"cat > {shlex.quote(str(path))}")

@@ -15,7 +15,8 @@ from .widgets import BAD, DIM, REVERSED, WARN, Line, cell, clock_time
 def footer(viewer: Viewer, width: int) -> list[Line]:
     if (teaching := viewer.teaching) and (teaching.takes_keys or teaching.busy):
         return _teaching(viewer, teaching, width)
-    return [*_wrapped(viewer.message, width, WARN), _facts(viewer, width), _keys(viewer, width)]
+    messages = [line for text in viewer.messages for line in _wrapped(text, width, WARN)]
+    return [*messages, _facts(viewer, width), _keys(viewer, width)]
 
 
 @lru_cache(maxsize=4)

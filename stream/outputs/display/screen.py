@@ -23,6 +23,7 @@ log = logging.getLogger("mclnn")
 
 FRAME_SECONDS = 0.2
 MOST_NEWS = 10_000  # that wait while the terminal takes no output
+MOST_TAUGHT_SOURCES = 16  # the teaching key needs a minute of each one's audio, which is 4 MB
 CLOSE_SECONDS = 0.5  # a terminal that takes no output must not hold up the exit
 
 
@@ -119,7 +120,7 @@ class Screen(Output):
         viewer.latest = self._snapshot
         while self._news:
             if isinstance(news := self._news.popleft(), str):
-                viewer.say(news)
+                viewer.warn(news)
             else:
                 viewer.take(news)
         while self._keys:

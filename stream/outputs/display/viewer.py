@@ -60,7 +60,7 @@ class Viewer:
         self._durations: dict[str, float] = {}  # of each event's sound so far, by its id
         self._frozen: Snapshot | None = None
         self._pinned = False  # until a source is chosen, the view follows the latest sound
-        self._message = ("", -MESSAGE_SECONDS)
+        self._answer = self._warning = ("", -MESSAGE_SECONDS)  # each with its time
 
     def configure(self, setup: Setup) -> None:
         if setup is not self.setup:
@@ -83,13 +83,16 @@ class Viewer:
         return next((one for one in sources if one.name == self.source_name), sources[0])
 
     @property
-    def message(self) -> str:
-        """The latest warning, or answer to a key."""
-        text, since = self._message
-        return text if time.monotonic() - since < MESSAGE_SECONDS else ""
+    def messages(self) -> list[str]:
+        """The latest warning and the latest answer to a key, while they are new."""
+        oldest = time.monotonic() - MESSAGE_SECONDS
+        return [text for text, since in (self._warning, self._answer) if since > oldest]
 
-    def say(self, text: str) -> None:
-        self._message = (printable(text), time.monotonic())
+    def warn(self, text: str) -> None:
+        self._warning = (printable(text), time.monotonic())
+
+    def say(self, answer: str) -> None:
+        self._answer = (printable(answer), time.monotonic())
 
     def take(self, news: Event | Ongoing) -> None:
         self._durations[news.id] = news.duration or 0
@@ -167,6 +170,7 @@ class Viewer:
                 self.events.clear()
                 self.spectrogram.clear()
                 self.say("")
+                self.warn("")
             case "\x1b" if not was_helping:
                 self._go_live()
                 self._pinned = False

@@ -6,6 +6,7 @@ from mclnn.stream.outputs.display.font import large
 from mclnn.stream.sources import demo
 from tests.rigs import sounds
 from tests.rigs.commands import listen, started, until
+from tests.rigs.lessons import recorded
 from tests.rigs.terminal import Terminal
 
 
@@ -20,14 +21,14 @@ def test_the_display_is_whole_at_80_by_24_obeys_its_keys_and_restores_the_termin
         screen = terminal.expect(*(row.strip() for row in large("siren", 1)), seconds=90)
         rows = screen.splitlines()
         assert re.match(r"mclnn +demo +listening", rows[0])
-        assert len(re.findall(r"(?m)^\w+ +[█▏▎▍▌▋▊▉·]{21} +\d+%", screen)) == 5
-        assert re.search(r"\d\d:\d\d:\d\d  door_wood_knock \d+%", screen)
-        assert re.search(r"level +█.* -\d+ dBFS", screen)
-        assert rows.count("▀" * 80) >= 6
-        assert re.match(r"CPU · latency \d+ ms · dropped 0 · model default", rows[22])
-        assert re.match(r"space pause.*\? help.*config.toml", rows[23])
+        assert len(re.findall(r"(?m)^.{18}[█▏▎▍▌▋▊▉·]{13} +\d+%", screen)) == 5
+        assert re.search(r"\d\d:\d\d:\d\d  Knocking \d+% ! +\d\.\d s", screen)
+        assert re.search(r"Level +█.* -\d+ dBFS", screen)
+        assert len(re.findall(r"(?m)^ \d\.\d┤ ▀{73}", screen)) == 6
+        assert re.match(r"CPU · last sound named in \d\.\d s · dropped 0 .* config.toml", rows[22])
+        assert re.match(r"t teach.*\? help", rows[23])
         terminal.press("Space", "+", "+", "-")
-        terminal.expect("PAUSED", "sensitivity +1")
+        terminal.expect("FROZEN", "sensitivity +1")
         terminal.press("?")
         terminal.expect("raise or lower the sensitivity")
         terminal.press("C-c")
@@ -35,6 +36,27 @@ def test_the_display_is_whole_at_80_by_24_obeys_its_keys_and_restores_the_termin
         assert terminal.is_restored()
         terminal.enter("stty", "-a")
         terminal.expect(" icanon ", " echo ")
+
+
+def test_a_ringtone_is_taught_by_a_key_and_named_the_next_time():
+    Path("config.toml").write_text("lost_after_seconds = 100\n[web]\nfolder = 'kept'")
+    os.mkfifo("microphone")
+    ring = sounds.pcm(recorded(sounds.doorbell(0), seconds=4))
+    with Terminal() as terminal:
+        terminal.enter("mclnn-listen", "microphone", *sounds.RAW)
+        with Path("microphone").open("wb", 0) as microphone:
+            microphone.write(ring)
+            terminal.expect("0:09")
+            terminal.press("t", "Ann", "Space", "calls")
+            terminal.expect("as: Ann calls_")
+            terminal.press("Enter")
+            terminal.expect("u undoes it", seconds=90)
+            microphone.write(ring)
+            terminal.expect("┌Ann calls")
+            terminal.press("u")
+            terminal.expect("is forgotten")
+            terminal.press("x")
+            terminal.expect("paused for privacy until resumed")
 
 
 def test_each_source_has_a_row_and_the_chosen_one_warns_of_clipping_or_silence():
