@@ -77,5 +77,7 @@ def _pair_presence(
     # Only a tone counts toward the recent highest power, so a shout does not make one seem faded.
     power = op("Mul", op("MatMul", mel, pairs[np.r_[tones, pure]].T), clear)
     power = op("Add", power, SILENT_POWER)
-    highest = builder.recent_highest(power, "powers", FADE_STEPS, len(contrast_db))
+    past = [1, FADE_STEPS - 1, len(contrast_db)]
+    recent = builder.after_past(power, builder.prefix + "powers", past, 2)
+    highest = op("MaxPool", recent, kernel_shape=[FADE_STEPS, 1])
     return op("Mul", clear, builder.ramp(op("Div", power, highest), FADE_SHARE))

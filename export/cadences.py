@@ -6,7 +6,6 @@ docs/devices.md gives the method.
 """
 
 import math
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -15,6 +14,7 @@ from ..model.audio.frontend import FrontEnd
 from ..model.common.labels import CO_ALARM, LOW_BATTERY, SMOKE_ALARM, default_facts
 from .cadence_patterns import PATTERN_STEPS, STEP_SECONDS, Rhythm, rhythm_patterns
 from .cadence_tones import CHIRP_ZONES, ToneChannels, tone_presence
+from .flags import Effect, apply_flags
 from .graph import Builder
 from .modelfile import Description
 
@@ -28,29 +28,26 @@ THRESHOLD = 0.5  # of the added labels, whose scores are 0 or 1
 RHYTHM_WIDTH = 0.02  # a match climbs from 0 to 1 over this much, up to its threshold
 STRIDE_STEPS = round(STRIDE_SECONDS / STEP_SECONDS)
 FLAG_STRIDES = 60  # the longest that a flag stays up
-WAIT_STRIDES = 11  # the network's label is at most this late for having waited
 REPEAT_TAP_STRIDES = 5  # repeats are looked for at every fifth stride
 CHIRP_PERIODS_SECONDS = np.arange(28, 62.5, 0.5)
 T4_PERIOD_SECONDS = (3, 70)  # after four minutes, a group may come only once a minute
 
-# What each flag does to the labels while it is up.
 LOOK_ALIKES = ("appliance_beep", "car_horn", "clock_alarm", "doorbell", "ringtone", "siren")
-FLAG_DELAYS = {"tone": (SMOKE_ALARM,), "low tone": LOOK_ALIKES}
-FLAG_HOLDS_BACK = {
-    "low beep": LOOK_ALIKES,
-    "long beeps": ("doorbell",),
-    "cadence": LOOK_ALIKES,
-    "not T3": (SMOKE_ALARM,),
-}
-FLAG_GIVES = {"T3": (SMOKE_ALARM,), "T4": (CO_ALARM,), "chirps": (LOW_BATTERY,)}
-
 # These flags are kept for minutes. There is one for each range of pitch, so that two unlike sounds
 # make no repeat.
 GROUP_FLAGS = ["low group", "lower piezo group", "upper piezo group"]
 CHIRP_FLAGS = [f"chirp {zone}" for zone in range(CHIRP_ZONES)]
 KEPT_FLAGS = [*GROUP_FLAGS, *CHIRP_FLAGS]
-RHYTHM_FLAGS = [*KEPT_FLAGS, *FLAG_DELAYS, *FLAG_HOLDS_BACK, "T3"]
-FLAGS = [*RHYTHM_FLAGS, "T4", "chirps"]
+RHYTHM_FLAGS = dict.fromkeys(KEPT_FLAGS, Effect()) | {
+    "tone": Effect(delays=[SMOKE_ALARM]),
+    "low tone": Effect(delays=LOOK_ALIKES),
+    "low beeps": Effect(holds_back=LOOK_ALIKES),
+    "piezo beeps": Effect(holds_back=["doorbell"]),
+    "T3": Effect(gives=[SMOKE_ALARM]),
+    "not T3": Effect(holds_back=[SMOKE_ALARM]),
+    "cadence": Effect(holds_back=LOOK_ALIKES),
+}
+REPEAT_FLAGS = {"T4": Effect(gives=[CO_ALARM]), "chirps": Effect(gives=[LOW_BATTERY])}
 
 
 def can_add_cadences(description: Description) -> bool:
@@ -75,7 +72,10 @@ def add_cadences(graph: onnx.GraphProto, description: Description) -> Descriptio
     presence, channels = tone_presence(builder, description.front_end)
     flags = _rhythm_flags(builder, _rhythms(builder, presence, channels), channels)
     flags = builder.op("Squeeze", builder.concat([flags, _repeat_flags(builder, flags)], 3), [1])
-    _apply_flags(builder, builder.widened(NETWORK_SCORES, len(added)), flags, labels)
+    scores, effects = builder.widened(NETWORK_SCORES, len(added)), RHYTHM_FLAGS | REPEAT_FLAGS
+    builder.op(
+        "Max", *apply_flags(builder, scores, flags, [*effects.values()], labels), name="scores"
+    )
     builder.declare_states()
     changes = {
         "labels": labels,
@@ -113,9 +113,9 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
     rules = [
         (Rhythm.ONSET, alarm, {"tone": 1.4}),
         (Rhythm.ONSET, channels.low, {"low tone": 1}),
-        (Rhythm.LONG_BEEP, channels.low, {"low beep": 1.1}),
-        (Rhythm.LONG_BEEPS, channels.low, {"low beep": 3.5}),
-        (Rhythm.LONG_BEEPS, channels.piezo, {"long beeps": 3.5}),
+        (Rhythm.LONG_BEEP, channels.low, {"low beeps": 1.1}),
+        (Rhythm.LONG_BEEPS, channels.low, {"low beeps": 3.5}),
+        (Rhythm.LONG_BEEPS, channels.piezo, {"piezo beeps": 3.5}),
         (Rhythm.T3, alarm, {"cadence": 6, "T3": 2}),
     ]
     for zone, flag in zip(group_zones, GROUP_FLAGS, strict=True):
@@ -130,7 +130,7 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
         for index in np.flatnonzero([pattern.rhythm == rhythm for pattern in patterns]):
             picks[row, index, :, where] = 1
         for flag, seconds in raises.items():
-            lengths[RHYTHM_FLAGS.index(flag), row, -round(seconds / STRIDE_SECONDS) :] = 1
+            lengths[[*RHYTHM_FLAGS].index(flag), row, -round(seconds / STRIDE_SECONDS) :] = 1
     found = builder.op("Conv", rhythms, picks, strides=[STRIDE_STEPS, 1])
     found = builder.after_past(found, PREFIX + "rhythms", [len(rules), FLAG_STRIDES - 1, 1], 2)
     flags = builder.ramp(builder.op("Conv", found, lengths), (0, 1))
@@ -138,7 +138,7 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
 
 
 def _repeat_flags(builder: Builder, flags: str) -> str:
-    """[sources, 1, strides, 2]: the flags "T4" and "chirps"."""
+    """[sources, 1, strides, REPEAT_FLAGS]"""
     weights, biases = _repeat_patterns()
     past = [1, (weights.shape[1] - 1) * REPEAT_TAP_STRIDES, len(KEPT_FLAGS)]
     kept = builder.slice(flags, 3, 0, len(KEPT_FLAGS))
@@ -167,15 +167,3 @@ def _repeat_patterns() -> tuple[np.ndarray, np.ndarray]:
         patterns.append(4 * now + np.isin(ago, period * np.arange(1, 4)) - 0.05 * off_beat)
         biases.append(-5.4)
     return np.array(patterns, float), np.array(biases)
-
-
-def _apply_flags(builder: Builder, scores: str, flags: str, labels: list[str]) -> None:
-    """Makes the graph's `scores` from the network's."""
-
-    def by_label(table: Mapping[str, Sequence[str]]) -> str:
-        matrix = [[label in table.get(flag, ()) for label in labels] for flag in FLAGS]
-        return builder.op("MatMul", flags, np.array(matrix, float))
-
-    scores = builder.delayed_while(scores, by_label(FLAG_DELAYS), WAIT_STRIDES, len(labels))
-    scores = builder.op("Mul", scores, builder.ramp(by_label(FLAG_HOLDS_BACK), (1, 0)))
-    builder.op("Max", scores, builder.ramp(by_label(FLAG_GIVES), (0, 1), GIVES), name="scores")

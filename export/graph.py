@@ -73,20 +73,6 @@ class Builder:
         """[sources, strides, labels] with `count` more labels, which score 0."""
         return self.op("Pad", scores, [0, 0, 0, 0, 0, count]) if count else scores
 
-    def delayed_while(self, scores: str, waiting: str, strides: int, labels: int) -> str:
-        """Where `waiting` is 1 or more, a score is no higher than it was `strides` ago.
-
-        So however often a wait is renewed, a label that goes on comes through.
-        """
-        recent = self.after_past(scores, self.prefix + "scores", [strides, labels], 1)
-        limit = self.op("Max", self.slice(recent, 1, 0, -strides), self.ramp(waiting, (1, 0)))
-        return self.op("Min", scores, limit)
-
-    def recent_highest(self, image: str, state: str, rows: int, width: int, stride: int = 1) -> str:
-        """At every `stride`th row of [sources, 1, rows, width], the highest of the last `rows`."""
-        recent = self.after_past(image, self.prefix + state, [1, rows - stride, width], 2)
-        return self.op("MaxPool", recent, kernel_shape=[rows, 1], strides=[stride, 1])
-
     def declare_states(self) -> None:
         """Makes each state an input of the graph, and its next value an output."""
         for state, shape in self.states.items():

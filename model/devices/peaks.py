@@ -1,4 +1,4 @@
-"""How clearly a pitch sounds, in steps of 50 ms. export/devices.py does the same in the graph."""
+"""How clearly a pitch sounds, in steps of 50 ms. export/device_matching.py does it in a graph."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def largest_near(values: np.ndarray, before: int, after: int, axis: int = 0) -> 
 def peaks_of(samples: Floats) -> Peaks:
     padding = (FRONT_END.overlap_samples, -len(samples) % (STEP_FRAMES * FRONT_END.hop_samples))
     frames = power_spectra(np.pad(samples.astype(np.float32), padding), FRONT_END)
-    power = frames.reshape(-1, STEP_FRAMES, frames.shape[1]).sum(axis=1) + SILENT_POWER
+    power = frames.reshape(-1, STEP_FRAMES, frames.shape[1]).mean(axis=1) + SILENT_POWER
     level_db, bins = 10 * np.log10(power), np.arange(power.shape[1], dtype=np.float32)
     near = np.abs(bins[:, None] - bins) <= NEIGHBOUR_BINS // 2
     contrast_db = level_db - level_db @ (near / near.sum(axis=0)).astype(np.float32)
@@ -77,6 +77,8 @@ def presence(peaks: Peaks, pitches_hz: np.ndarray) -> Floats:
     """[steps, pitches]: 1 where a clear peak is in tune with the pitch, and has not faded."""
     bins = search_bins(pitches_hz)
     in_tune = ramp(np.abs(peaks.hz[:, bins] - pitches_hz) / tolerance_hz(pitches_hz), (2, 1))
-    clear = (in_tune * ramp(peaks.contrast_db[:, bins], CONTRAST_DB)).max(axis=1)
-    level_db = peaks.wide_db[:, own_bins(pitches_hz)]
+    own = own_bins(pitches_hz)
+    around_db = peaks.level_db[:, own] - peaks.contrast_db[:, own]
+    clear = (in_tune * ramp(peaks.level_db[:, bins] - around_db[:, None], CONTRAST_DB)).max(axis=1)
+    level_db = peaks.wide_db[:, own]
     return clear * ramp(level_db - largest_near(level_db, FADE_STEPS - 1, 0), FADE_DB)

@@ -1,0 +1,94 @@
+"""Matches devices' templates in a graph. model/devices/ has the same sums in NumPy.
+
+A template needs only a few bins of the spectrum. They are gathered first, with time as the last
+axis, so that the cost grows with the number of pitches and no faster.
+"""
+
+import math
+
+import numpy as np
+
+from ..model.devices import Template, peaks
+from ..model.devices.template import PATTERN_STEPS
+from .graph import Builder
+
+THRESHOLD_WIDTH = 0.02  # a match climbs from 0 to 1 over this much, up to its threshold
+DB = 20 / math.log(10)  # in one unit of a magnitude's natural logarithm
+BLOCK = 16
+
+
+def in_blocks(channels: int) -> int:
+    """Rounds up to where ONNX Runtime's fast convolution, one filter to a channel, applies."""
+    return math.ceil(channels / BLOCK) * BLOCK
+
+
+def pattern_matches(builder: Builder, templates: list[Template], mels: int) -> str:
+    """[sources, patterns, steps]: 1 where one matches. Each template's attack comes first."""
+    op = builder.op
+    pitches_hz = np.unique(np.concatenate([template.pitches_hz for template in templates]))
+    # A row is one pitch of one pattern. Row 0 has no weight, and fills every list up.
+    row_pitches, row_weights = [0], [np.zeros(PATTERN_STEPS, np.float32)]
+    pattern_rows, thresholds = [], []
+    for template in templates:
+        for pattern in (template.attack, *template.patterns):
+            weights = pattern.matrix().T
+            used = np.flatnonzero(weights.any(axis=1))
+            pattern_rows.append(np.arange(len(row_pitches), len(row_pitches) + len(used)))
+            row_pitches += np.searchsorted(pitches_hz, template.pitches_hz)[used].tolist()
+            row_weights += [*weights[used]]
+            thresholds.append([pattern.threshold])
+    filling, most = in_blocks(len(row_pitches)) - len(row_pitches), max(map(len, pattern_rows))
+    kernels = np.pad(row_weights, ((0, filling), (0, 0)))[:, None, None]
+    summands = np.array([np.pad(rows, (0, most - len(rows))) for rows in pattern_rows]).T
+
+    past = [len(pitches_hz), 1, PATTERN_STEPS - 1]
+    recent = builder.after_past(
+        _presence(builder, pitches_hz, mels), builder.prefix + "presence", past, 3
+    )
+    rows = op(
+        "Conv",
+        op("Gather", recent, row_pitches + [0] * filling, axis=1),
+        kernels,
+        group=len(kernels),
+    )
+    sums = op(
+        "ReduceSum", op("Gather", op("Squeeze", rows, [2]), summands, axis=1), [1], keepdims=0
+    )
+    return builder.ramp(op("Sub", sums, np.array(thresholds)), (-THRESHOLD_WIDTH, 0))
+
+
+def _presence(builder: Builder, pitches_hz: np.ndarray, mels: int) -> str:
+    """`peaks.presence` as [sources, pitches, 1, steps]."""
+    op, own, step = builder.op, peaks.own_bins(pitches_hz), [peaks.STEP_FRAMES, 1]
+    reach = peaks.NEIGHBOUR_BINS // 2
+    first = own.min() - reach
+    frames = op(
+        "Unsqueeze", builder.slice("mel", 2, mels + first, mels + own.max() + reach + 1), [1]
+    )
+    power = op("AveragePool", frames, kernel_shape=step, strides=step)
+    magnitude = op("Sqrt", op("Add", power, peaks.SILENT_POWER))
+    around = op("AveragePool", op("Log", magnitude), kernel_shape=[1, peaks.NEIGHBOUR_BINS])
+
+    def gathered(spectrum: str, bins: np.ndarray) -> str:
+        """These `bins` [count, pitches] of a spectrum, as [sources, count, pitches, steps]."""
+        return op(
+            "Gather", op("Transpose", op("Squeeze", spectrum, [1]), perm=[0, 2, 1]), bins, axis=1
+        )
+
+    near = gathered(magnitude, own - first + np.arange(-2, 3)[:, None])
+    below, middle, above = (builder.slice(near, 1, start, start + 3) for start in range(3))
+    size = op("Add", op("Add", below, above), op("Add", middle, middle))
+    offset = op("Div", op("Sub", above, below), size)  # half of it, in bins
+    wanted = (pitches_hz / peaks.BIN_HZ - peaks.search_bins(pitches_hz))[..., None] / 2
+    tolerance = (peaks.tolerance_hz(pitches_hz) / peaks.BIN_HZ)[:, None] / 2
+    in_tune = builder.ramp(op("Div", op("Abs", op("Sub", offset, wanted)), tolerance), (2, 1))
+    contrast = op("Sub", op("Log", middle), gathered(around, own[None] - first - reach))
+    clear = builder.ramp(contrast, (peaks.CONTRAST_DB[0] / DB, peaks.CONTRAST_DB[1] / DB))
+    heard = op("ReduceMax", op("Mul", in_tune, clear), [1], keepdims=0)
+
+    level = op("Gather", size, 1, axis=1)
+    past = [len(pitches_hz), peaks.FADE_STEPS - 1]
+    recent = builder.after_past(level, builder.prefix + "levels", past, 2)
+    fall = op("Log", op("Div", level, op("MaxPool", recent, kernel_shape=[peaks.FADE_STEPS])))
+    not_faded = builder.ramp(fall, (peaks.FADE_DB[0] / DB, peaks.FADE_DB[1] / DB))
+    return op("Unsqueeze", op("Mul", heard, not_faded), [2])
