@@ -18,7 +18,7 @@ from mclnn.model.analytical.analysis import mutual_information
 from mclnn.model.analytical.feature import text_of
 from mclnn.model.analytical.fitting import fit
 from mclnn.model.analytical.ledger import POPULATION
-from mclnn.model.analytical.problem import read_material
+from mclnn.model.analytical.problem import read_search_clips
 from mclnn.model.analytical.search import Search
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.common import parallel
@@ -82,12 +82,12 @@ def mfcc_baseline(train: list[Clip], test: list[Clip]) -> float:
 
 def measure(name: str, seed: int, run: Run, folder: Path) -> Line:
     train, test = split(name)
-    material = read_material(train, quiet := progress_bars(quiet=True))
+    search_clips = read_search_clips(train, quiet := progress_bars(quiet=True))
     search = Search(run.budget, run.features, seed, run.schedule, quiet)
-    search.run([run.method], material.searched, folder)
+    search.run([run.method], search_clips.searched, folder)
     trail, model = search.trails[run.method], folder / "found.json"
     fitness = trail.scores[trail.choice].fitness
-    model.write_text(fit(trail.choice, fitness, material).as_json())
+    model.write_text(fit(trail.choice, fitness, search_clips).as_json())
     rooms = listen(*audio_files(DATA / "background/room/test"), "--model", model)
     best = np.maximum.accumulate([score.fitness for score in trail.scores.values()])
     return {

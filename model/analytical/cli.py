@@ -54,22 +54,25 @@ def search(argv: list[str] | None) -> None:
     check_output(page, REPORT)
     require("search", "the search")
     from ..common.pages import write_page
+    from ..data.cutting import cut_out
     from . import report
+    from .dsp import RATE
     from .fitting import fit
-    from .problem import read_material
+    from .problem import read_search_clips
     from .search import Search
     from .svm import MAX_FEATURES
 
     if given.features > MAX_FEATURES:
         raise UsageError(f"--features must be at most {MAX_FEATURES}")
     clips = [clip for clip, _ in select_clips(given.data, Collection())]
+    clips = list(cut_out(clips, folder / "cache", RATE).values())
     names = list(dict.fromkeys(given.method or ["spin"]))
     with progress_bars() as progress:
-        material = read_material(clips, progress)
+        search_clips = read_search_clips(clips, progress)
         run = Search(given.budget, given.features, given.seed, given.schedule, progress)
         try:
             with parallel.workers(given.jobs, given.scheduler):
-                run.run(names, material.searched, folder)
+                run.run(names, search_clips.searched, folder)
         except KeyboardInterrupt:
             print("Stopped; writing the best so far. The same command resumes.", file=sys.stderr)
     if not (trails := {name: trail for name, trail in run.trails.items() if trail.choice}):
@@ -77,10 +80,10 @@ def search(argv: list[str] | None) -> None:
     best = max(trails.values(), key=lambda trail: trail.rank(trail.choice))
     if not (fitness := best.scores[best.choice].fitness):
         raise MclnnError("no usable feature was found; give a larger --budget")
-    found = fit(best.choice, fitness, material)
+    found = fit(best.choice, fitness, search_clips)
     with atomic_write(output, FEATURES) as file:
         file.write(found.as_json().encode())
-    write_page("Feature search", report.parts(trails, material), page, material.labels)
+    write_page("Feature search", report.parts(trails, search_clips), page)
     print(*found.features, sep="\n")
     print(printable(f"Fitness {fitness:.3f}. The plots are in {page}"))
     print(printable(f"Listen with: mclnn-listen --model {output}"))

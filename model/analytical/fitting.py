@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 from ..audio.frontend import Floats
 from .feature import text_of, values_of
 from .fitness import PENALTY, Candidate
-from .problem import Indices, Material, noise_windows
+from .problem import Indices, SearchClips, noise_windows
 from .svm import Found, standard_scale
 
 NOISES, NOISE_PASSES = 600, 0.003  # a threshold lets this share of fresh noise windows pass
@@ -16,9 +16,9 @@ THRESHOLDS = 0.4, 0.95
 BATCH_WINDOWS = 200
 
 
-def fit(candidate: Candidate, fitness: float, material: Material) -> Found:
+def fit(candidate: Candidate, fitness: float, search_clips: SearchClips) -> Found:
     """One SVM for each label against the rest, with Platt's scaling from cross-validation."""
-    live, labels = material.live, material.labels
+    live, labels = search_clips.live, search_clips.labels
     widths = [values_of([feature], live.windows[:1]).shape[1] for feature in candidate]
     values = _values(candidate, live.windows)
     values = np.where(np.isfinite(values), values, np.nanmedian(values, axis=0))

@@ -59,7 +59,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Material:
+class SearchClips:
     """A data set, cut into windows in the two ways that a search needs."""
 
     labels: list[str]  # the background is last
@@ -67,7 +67,7 @@ class Material:
     live: Problem  # windows as a listener meets them, for the final classifier
 
 
-def read_material(clips: list[Clip], progress: Progress) -> Material:
+def read_search_clips(clips: list[Clip], progress: Progress) -> SearchClips:
     """Synthetic noise joins the clips, so that the features must tell it from them too."""
     if len(clips) > MAX_CLIPS:
         raise UsageError(f"a search takes at most {MAX_CLIPS:,} clips; these are {len(clips):,}")
@@ -88,7 +88,7 @@ def read_material(clips: list[Clip], progress: Progress) -> Material:
     names, recordings, windows = zip(*rows, strict=True)
     targets = np.array([labels.index(name) for name in names])
     folds, counts = _folds(names, recordings), list(map(len, windows))
-    return Material(
+    return SearchClips(
         labels,
         Problem(np.stack([one[0] for one in windows]), targets, folds),
         Problem(np.concatenate(windows), targets.repeat(counts), folds.repeat(counts)),

@@ -11,11 +11,11 @@ from .analysis import mutual_information
 from .feature import text_of
 from .ledger import Trail
 from .operators import OPERATORS
-from .problem import Material
+from .problem import SearchClips
 from .spins import Patterns
 
 
-def parts(trails: dict[str, Trail], material: Material) -> Iterator[str]:
+def parts(trails: dict[str, Trail], search_clips: SearchClips) -> Iterator[str]:
     yield table([_row(name, trail) for name, trail in trails.items()])
     yield tag("p", "Fitness flatters: the search chose by it. Judge a model on other clips.")
     population = next(iter(trails.values())).population
@@ -23,7 +23,7 @@ def parts(trails: dict[str, Trail], material: Material) -> Iterator[str]:
     yield tag("p", f"Syntactic and fitness distance share {bits:.3f} bits among random features.")
     yield image(_fitness(trails), "best fitness against evaluations, and fitness distributions")
     patterns = Patterns(population)
-    yield image(_patterns(patterns, material), "spin patterns")
+    yield image(_patterns(patterns, search_clips), "spin patterns")
     yield image(_magnetisations(patterns), "magnetisations")
 
 
@@ -52,16 +52,16 @@ def _fitness(trails: dict[str, Trail]) -> Figure:
     return figure
 
 
-def _patterns(patterns: Patterns, material: Material) -> Figure:
+def _patterns(patterns: Patterns, search_clips: SearchClips) -> Figure:
     figure = Figure((10, 9), layout="constrained")
     axes, order = figure.subplots(), patterns.magnetisations.argsort()[::-1]
     order = order[patterns.drawn[order]]
     shown = axes.imshow(
         patterns.patterns[order], cmap="RdBu", vmin=-1, vmax=1, aspect="auto", interpolation="none"
     )
-    targets = material.searched.targets
-    middles = [np.flatnonzero(targets == one).mean() for one in range(len(material.labels))]
-    names = [printable(label)[:24] for label in material.labels]
+    targets = search_clips.searched.targets
+    middles = [np.flatnonzero(targets == one).mean() for one in range(len(search_clips.labels))]
+    names = [printable(label)[:24] for label in search_clips.labels]
     axes.set_xticks(middles, names, rotation=90, fontsize=8)
     axes.set_yticks(range(len(order)), np.array(list(OPERATORS))[order], fontsize=8)
     axes.set(title="Spin patterns: each operator on each clip")
