@@ -12,6 +12,7 @@ from .faults import microphone_fault
 from .melodies import music, ringtone
 from .outdoors import airplane, fireworks, gun_shot, helicopter, wind
 from .parts import coloured_noise, gain, harmonics, unit_power
+from .people import clapping, whistling
 from .rooms import convolve, in_room, restless_noise, reverberation, steady_noise
 
 __all__ = [
@@ -38,6 +39,7 @@ SOUNDS: dict[str, Maker] = {
     for maker in (
         airplane,
         appliance_beep,
+        clapping,
         clock_alarm,
         dishes,
         doorbell,
@@ -48,6 +50,7 @@ SOUNDS: dict[str, Maker] = {
         ringtone,
         siren,
         smoke_alarm,
+        whistling,
         wind,
     )
 }

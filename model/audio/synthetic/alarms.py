@@ -19,11 +19,8 @@ def _alarm_rhythm(random: Generator, kind: str, total: float) -> Spans:
     if kind == "three":  # the evacuation signal T3: three long beeps and a pause
         on = random.uniform(0.35, 0.7)
         return _beeps(on, random.uniform(0.2, 0.6), 3, random.uniform(0.5, 1.2), total)
-    if kind == "four":  # T4, for carbon monoxide: four short beeps and a long pause
-        on, off = random.uniform(0.08, 0.14, 2)
-        return _beeps(on, off, 4, random.uniform(2, 5), total)
     if kind == "pulses":
-        period, duty = between(random, 0.11, 1.2), random.uniform(0.45, 0.9)
+        period, duty = between(random, 0.13, 1.2), random.uniform(0.45, 0.9)
         return _beeps(period * duty, period * (1 - duty), 1, 0, total)
     if kind == "pairs":
         on = random.uniform(0.15, 0.5)
@@ -63,8 +60,8 @@ def _as_recorded(random: Generator, wave: np.ndarray, rate: int) -> Floats:
 def smoke_alarm(random: Generator, length: int, rate: int) -> Floats:
     """Mostly a piezo near 3 kHz; else a fire alarm's horn, its rising whoop or its two tones."""
     time = np.arange(length) / rate
-    kind = one_of(random, {"piezo": 56, "warble": 20, "horn": 18, "whoop": 7, "two tones": 3})
-    rhythms = {"three": 35, "four": 4, "pulses": 35, "pairs": 8, "unbroken": 18}
+    kind = one_of(random, {"piezo": 56, "warble": 20, "horn": 24, "whoop": 7, "two tones": 3})
+    rhythms = {"three": 39, "pulses": 35, "pairs": 8, "unbroken": 18}
     if kind == "whoop":
         period, low = between(random, 0.7, 4), random.uniform(300, 700)
         rise = (time / period % 1) ** random.uniform(0.7, 2)
@@ -75,9 +72,10 @@ def smoke_alarm(random: Generator, length: int, rate: int) -> Floats:
         hz = random.uniform(650, 900) * np.where(high, random.uniform(1.15, 1.3), 1)
         wave, spans = _horn(random, hz, rate), [(0, time[-1])]
     elif kind == "horn":
-        pitch = 520 if random.random() < 0.35 else between(random, 200, 1100)
+        for_bedrooms = random.random() < 0.5
+        pitch = random.normal(520, 15) if for_bedrooms else between(random, 200, 1100)
         wave = _horn(random, pitch * (1 + 0.004 * wander(random, length, 300)), rate)
-        rhythm = one_of(random, {"three": 5, "pulses": 5})
+        rhythm = one_of(random, {"three": 9 if for_bedrooms else 1, "pulses": 1})
         spans = _alarm_rhythm(random, rhythm, time[-1])
     else:
         pitch = random.normal(3150, 230) if random.random() < 0.88 else random.uniform(2400, 4000)
@@ -108,16 +106,27 @@ def _pitch_of_no_alarm(random: Generator) -> float:
 
 
 def appliance_beep(random: Generator, length: int, rate: int) -> Floats:
-    """An oven or a microwave that is done, or keys being pressed on one."""
+    """An oven that is done, keys being pressed, or the brief beeps of a detector.
+
+    Only a cadence tells a CO alarm or a low battery from other beeps, and the exported graph
+    follows those itself. The network must just not take them for smoke.
+    """
     time = np.arange(length) / rate
-    if random.random() < 0.55:
+    kind = one_of(random, {"done": 40, "keys": 35, "four": 17, "chirp": 8})
+    if kind == "four":  # T4: four short beeps and a long pause
+        on, off = random.uniform(0.08, 0.12, 2)
+        pitch = random.normal(3150, 230) if random.random() < 0.7 else random.normal(520, 15)
+        spans = _beeps(on, off, 4, 99, time[-1])
+    elif kind == "chirp":
+        pitch, spans = random.normal(3150, 300), [(0, between(random, 0.02, 0.2))]
+    elif kind == "done":
         pitch, on = _pitch_of_no_alarm(random), between(random, 0.1, 1)
         spans = _beeps(on, between(random, 0.1, 0.8), int(random.integers(1, 6)), 99, time[-1])
     else:
         pitch, on = between(random, 900, 4500), between(random, 0.03, 0.16)
         starts = np.cumsum(random.uniform(0.3, 1.6, random.integers(1, 5)))
         spans = [(start - starts[0], on) for start in starts]
-    wave = _piezo(random, np.full(length, pitch), rate)
+    wave = (_horn if pitch < 800 else _piezo)(random, np.full(length, pitch), rate)
     return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.01)), rate)
 
 
@@ -126,7 +135,9 @@ def clock_alarm(random: Generator, length: int, rate: int) -> Floats:
     time = np.arange(length) / rate
     on, off = random.uniform(0.045, 0.11, 2)
     spans = _beeps(on, off, random.choice([2, 3, 4, 4, 4]), random.uniform(0.2, 0.7), time[-1])
-    wave = _piezo(random, np.full(length, _pitch_of_no_alarm(random)), rate)
+    # Some share a smoke alarm's pitch, and only their groups tell them from it.
+    pitch = _pitch_of_no_alarm(random) if random.random() < 0.65 else random.uniform(2500, 3900)
+    wave = _piezo(random, np.full(length, pitch), rate)
     return _as_recorded(random, wave * gate(time, spans, between(random, 0.0005, 0.005)), rate)
 
 
