@@ -9,7 +9,7 @@ from mclnn.model.network.network import Network
 from mclnn.model.presets.preset import load_preset
 from mclnn.model.training.checkpoint import Checkpoint
 from mclnn.model.training.cosine_adam import CosineAdam
-from mclnn.model.training.segment_run import segment_loss
+from mclnn.model.training.segment_recipe import segment_loss
 from tests.model.dense import dense_segment_logits
 
 from .report import machine, row

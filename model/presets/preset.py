@@ -78,6 +78,17 @@ class Training(Schema):
     seed: int = Field(0, ge=0)
 
 
+class Teachers(Schema):
+    """Pretrained networks to learn from; see training/teachers. It takes the model hub."""
+
+    resnet_epochs: int = Field(20, ge=1)
+    whisper: str = "openai/whisper-small"
+    whisper_layers: list[Annotated[int, Field(ge=1)]] = Field([3, 5, 7], min_length=1)  # pooled
+    whisper_epochs: int = Field(4, ge=1)  # passes of its head over the scored scenes
+    scored_epochs: int = Field(20, ge=1)  # how many epochs' worth of scenes the teachers score
+    share: float = Field(0.4, gt=0, le=1)  # of the batches, which are scored ones
+
+
 class Warp(Schema):
     """A copy of each training clip at another pitch and tempo; see training/warping.py."""
 
@@ -132,6 +143,7 @@ class Preset(Schema):
     network: Architecture
     data: Data = Data()
     training: Training = Training()
+    teachers: Teachers | None = None
     segments: Segments | None = None
     events: Events = Events()
     roles: Roles = Roles()
@@ -146,6 +158,10 @@ class Preset(Schema):
                 raise ValueError("a batch needs 4 or more scenes")
             if self.scene_strides < max(network.pooled_frames, self.label_strides):
                 raise ValueError("scene_strides must be at least k + 1 and label_strides")
+            if self.teachers and (network.output != "sigmoid" or training.scene_strides):
+                raise ValueError("[teachers] needs the output 'sigmoid', and no scene_strides")
+        elif self.teachers:
+            raise ValueError("[teachers] does not go with [segments]")
         elif network.output != "softmax":
             raise ValueError("[segments] needs the output 'softmax'")
         elif network.segment_frames > self.segments.clip_frames:
@@ -162,6 +178,14 @@ class Preset(Schema):
     @property
     def label_strides(self) -> int:
         return self.training.label_strides or self.network.pooled_frames
+
+    def with_epochs(self, total: int) -> "Preset":
+        """Shares them between `epochs` and `final_epochs`, as this preset does."""
+        first, final = self.training.epochs, self.training.final_epochs
+        final = max(0, total) * final // (first + final)
+        return self.changed(
+            {"training": {"epochs": total - final, "final_epochs": final}}, "--epochs"
+        )
 
     def changed(self, changes: dict[str, Any], origin: str) -> "Preset":
         return parse(Preset, merged(self.model_dump(), changes), origin)

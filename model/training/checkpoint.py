@@ -3,7 +3,6 @@
 import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -12,9 +11,10 @@ from ..common.files import CHECKPOINT, atomic_write
 from ..common.schema import parse
 from ..network.network import Network
 from ..presets.preset import Preset
+from .loop import RunState
 
 SHIPPED = Path(__file__).resolve().parent.parent / "pretrained" / "default.pt"
-CHECKPOINT_VERSION = 2  # a version 1 preset lacks some keys, which take their defaults
+CHECKPOINT_VERSION = 3  # earlier ones lack some keys, which take their defaults
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Checkpoint:
     labels: list[str]
     network: Network
     known: dict[str, torch.Tensor] = field(default_factory=dict)  # embeddings, and their labels
-    training: dict[str, Any] = field(default_factory=dict)  # what a run needs to resume
+    training: RunState = field(default_factory=RunState)
 
     @classmethod
     def untrained(cls, preset: Preset, labels: list[str]) -> "Checkpoint":
@@ -51,7 +51,7 @@ class Checkpoint:
             "labels": self.labels,
             "weights": self.network.state_dict(),
             "known": self.known,
-            "training": self.training,
+            "training": vars(self.training),
         }
         with atomic_write(path, CHECKPOINT) as file:
             torch.save(content, file)
@@ -65,7 +65,8 @@ class Checkpoint:
                     raise MclnnError(f"{path} was written by a newer mclnn; upgrade to read it")
                 loaded = cls.untrained(parse(Preset, content["preset"], path), content["labels"])
                 loaded.network.load_state_dict(content["weights"])
-                loaded.known, loaded.training = content["known"], content["training"]
+                loaded.known = content["known"]
+                loaded.training = RunState.from_checkpoint(content["training"])
                 if loaded.known:  # the shipped checkpoint stores them in fewer bits
                     loaded.known["embeddings"] = loaded.known["embeddings"].float()
             except MclnnError:

@@ -42,9 +42,9 @@ def _prepare(path: Path, front_end: FrontEnd, segments: Segments, cache: Path) -
         samples = sound_of(path, front_end.rate)
     except MclnnError as error:
         return str(error)
-    shaping = segments.model_dump(include={"clip_frames", "skip_seconds", "pitch_shifts", "delays"})
-    # These count only where they are set, so that the caches of release 0.1 are still found.
-    shaping |= segments.model_dump(include={"trim_db", "warps"}, exclude_defaults=True)
+    shaping = segments.model_dump(
+        include={"clip_frames", "skip_seconds", "trim_db", "pitch_shifts", "delays", "warps"}
+    )
     file = cache_file(cache, samples, front_end.model_dump(), shaping)
     if not file.exists():
         store_roots(file, np.stack(variants(samples, front_end, segments)))

@@ -1,5 +1,6 @@
 """Turns a data folder into cached mel power: each clip at several speeds and in several rooms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -20,6 +21,7 @@ from .cache import cache_file, key, read_all, sound_of, store_roots, without_pad
 
 PIECE_SECONDS = 5
 MAX_SPEED_CHANGE = 1.2
+UNKNOWN = "unknown"  # in a run with teachers, the label of clips that may hold anything
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class Piece:
     file: Path
     clip: Clip | None = None  # None where it is synthetic
     valid: bool = False
+    # For a clip that nobody labelled: what it may hold, as far as the teachers can tell.
+    may_hold: tuple[str, ...] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
 
     @cached_property
     def _layout(self) -> tuple[int, tuple[int, ...]]:
@@ -58,7 +66,9 @@ class Corpus:
 
     @cached_property
     def labels(self) -> list[str]:
-        sounds = {piece.label for piece in self.pieces if not piece.valid}
+        sounds = {
+            piece.label for piece in self.pieces if not piece.valid and piece.may_hold is None
+        }
         return [*sorted({*sounds, *self.inherited} - {BACKGROUND}), BACKGROUND]
 
     @property
@@ -77,6 +87,15 @@ class Corpus:
             and (not piece.clip or piece.clip in train or piece.clip in valid)
         ]
         return Corpus(pieces, self.microphones)
+
+    def with_unknown_sounds(self, may_hold: Mapping[str, tuple[str, ...]]) -> "Corpus":
+        """Takes `UNKNOWN` for no label. A piece that `may_hold` does not name may hold anything."""
+        anything = tuple(label for label in self.labels if label not in (UNKNOWN, BACKGROUND))
+        pieces = [
+            replace(one, may_hold=may_hold.get(one.name, anything)) if one.label == UNKNOWN else one
+            for one in self.pieces
+        ]
+        return replace(self, pieces=pieces)
 
 
 def build_corpus(

@@ -22,7 +22,7 @@ from .cache import key
 from .checkpoint import SHIPPED, Checkpoint
 from .corpus import Corpus, Piece
 from .objective import embed, loss
-from .run import KNOWN_SOUNDS, Run
+from .scene_recipe import KNOWN_SOUNDS, SceneRecipe
 from .scenes import Batch
 
 KNOWN_WEIGHT = 3.0  # of the loss on the known sounds, against the loss on the user's
@@ -68,7 +68,7 @@ def preset_from(start: Checkpoint, preset: Preset, name: str) -> Preset:
     return preset.model_copy(update=inherited).changed({}, name)
 
 
-class FineTuning(Run):
+class FineTuning(SceneRecipe):
     """A run whose model begins as `start`, with an output added for each new label."""
 
     def __init__(
@@ -99,7 +99,7 @@ class FineTuning(Run):
     def _new_optimisers(self) -> list[torch.optim.Optimizer]:
         return [torch.optim.Adam(self.network.output.parameters())]
 
-    def _error(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         network = self.network.eval()
         with torch.no_grad():
             embeddings, targets = embed(network, batch, bfloat16=self.preset.training.bfloat16)

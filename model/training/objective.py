@@ -54,6 +54,14 @@ def embed(network: Network, batch: Batch, *, bfloat16: bool = False) -> tuple[Te
     return network.embed(with_past(hidden.float(), before, architecture.pooled_frames)), targets
 
 
+def scene_targets(batch: Batch) -> Tensor:
+    """[examples, labels], as `embed` gives them, but for each scene as a whole."""
+    heard, unsure = torch.as_tensor(batch.heard), torch.as_tensor(batch.unsure)
+    targets = torch.maximum(heard.amax(1), UNSURE * unsure)
+    targets[:, -1] = 1 - (targets * torch.as_tensor(batch.announced)).amax(1)
+    return targets
+
+
 def loss(logits: Tensor, targets: Tensor, output: str) -> Tensor:
     sounded, sure = targets == 1, targets != UNSURE
     if output == "softmax":

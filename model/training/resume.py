@@ -21,8 +21,8 @@ def resumed(folder: Path, preset: Preset, clips: str, progress: Progress) -> Che
         return None
     checkpoint = Checkpoint.load(folder / "last.pt")
     before, now = (one.model_dump(exclude=MAY_CHANGE) for one in (checkpoint.preset, preset))
-    if before != now or checkpoint.training.get("clips") != clips:
+    if before != now or checkpoint.training.clips != clips:
         raise UsageError(f"{folder} holds a run with other clips or settings; give -o a new folder")
     checkpoint.preset = preset
-    progress.console.print(f"Resuming after epoch {checkpoint.training['epoch']}")
+    progress.console.print(f"Resuming after epoch {checkpoint.training.epoch}")
     return checkpoint

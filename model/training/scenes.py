@@ -17,6 +17,8 @@ from .corpus import Corpus, Piece
 AUDIBLE = 10 ** (-20 / 10)  # a frame this far below a clip's loudest still carries its label
 SAME_LABEL_SHARE = 0.15  # of sounds, which are two clips of one label heard together
 MUSIC_SHARE = 0.3  # of the talk under a sound; the rest is speech
+WALL_SHARE = 0.08  # of scenes, whose sounds come from another room
+MISTAKE_WEIGHT = 6  # a piece that surely raises a false alert is drawn this much more often
 
 
 @dataclass(frozen=True)
@@ -29,22 +31,41 @@ class Batch:
     before: np.ndarray  # [examples]: whose frames fill the pooling window's past, or -1 for zeros
     label_strides: int  # for how long a label is the target after it has sounded
     announced: np.ndarray  # [labels]: true for those that the finished model can announce
+    pieces: list[str]  # the name of each example's main sound, or ""
 
 
 class Pool:
     """Pieces to draw from, with the labels balanced, and within a label its collections."""
 
-    def __init__(self, pieces: list[Piece], label_weights: dict[str, float]) -> None:
-        self.pieces, self._odds = pieces, _odds(pieces, label_weights)
+    def __init__(
+        self,
+        pieces: list[Piece],
+        label_weights: dict[str, float],
+        mistakes: dict[str, float] | None = None,
+    ) -> None:
+        odds = _odds(pieces, label_weights)
+        if mistakes:
+            odds *= [1 + MISTAKE_WEIGHT * mistakes.get(piece.name, 0) for piece in pieces]
+        self.pieces, self._odds = pieces, np.cumsum(odds) / odds.sum()
 
     def draw(self, random: Generator) -> Piece:
         return self.pieces[int(np.searchsorted(self._odds, random.random()))]
 
 
 class Scenes:
-    """Makes batch after batch of new examples from the pieces."""
+    """Makes batch after batch of new examples from the pieces.
 
-    def __init__(self, corpus: Corpus, pieces: list[Piece], preset: Preset, random: Generator):
+    `mistakes` gives, by a piece's name, how surely it has raised a false alert of late.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        pieces: list[Piece],
+        preset: Preset,
+        random: Generator,
+        mistakes: dict[str, float] | None = None,
+    ) -> None:
         self.random, self.corpus = random, corpus
         self.mixtures, self.talk = preset.training.mixtures, preset.training.talk
         self.stride = preset.network.stride_frames
@@ -59,7 +80,7 @@ class Scenes:
         by_label = defaultdict(list)
         for piece in pieces:
             by_label[piece.label].append(piece)
-        self.sounds = Pool(pieces, data.label_weights)
+        self.sounds = Pool(pieces, data.label_weights, mistakes)
         self.pools = {label: Pool(own, {}) for label, own in by_label.items()}
         backdrop = [piece for label in preset.roles.backdrop for piece in by_label.get(label, [])]
         shares = {"music": MUSIC_SHARE / (1 - MUSIC_SHARE)}
@@ -74,7 +95,7 @@ class Scenes:
         mel = np.empty((size, self.length, len(self.white)), np.float32)
         heard = np.zeros((size, self.frames // self.stride, len(self.corpus.labels)), np.float32)
         unsure = np.zeros((size, len(self.corpus.labels)), np.float32)
-        before = np.empty(size, np.int64)
+        before, names = np.empty(size, np.int64), [""] * size
         for row in range(size):
             if row < quiet:
                 mel[row], before[row] = self._microphone(self._noise()), row
@@ -83,12 +104,15 @@ class Scenes:
             marks, extra = (heard[row], unsure[row]), random.random()
             talks = row >= plain and extra < self.talk
             pool = self.backdrop if self.backdrop and row < plain else self.sounds
-            sound = self._sound(pool, onset, *marks)
+            piece = pool.draw(random)
+            sound, names[row] = self._sound(piece, onset, *marks), piece.name
+            if random.random() < WALL_SHARE:
+                sound = self._through_wall(sound)
             if self.backdrop and talks:
-                sound += self._sound(self.backdrop, None, *marks) * self._power(-14, 3)
+                sound += self._sound(self.backdrop.draw(random), None, *marks) * self._power(-14, 3)
             elif row >= plain and extra > 1 - self.mixtures:
                 other = onset if random.random() < 0.6 else self._onset()
-                sound += self._sound(self.sounds, other, *marks) * self._power(-8, 8)
+                sound += self._sound(self.sounds.draw(random), other, *marks) * self._power(-8, 8)
             clean = random.random() < 0.2
             noise = self._noise() * (self._power(-80, -40) if clean else self._power(-42, -10))
             if clean and random.random() < 0.6:
@@ -103,7 +127,7 @@ class Scenes:
             else:
                 before[row] = random.integers(quiet if random.random() < 0.85 else size)
         unsure = np.maximum(unsure, unsure[before] * (before >= 0)[:, None])
-        return Batch(mel, heard, unsure, before, self.label_strides, self.announced)
+        return Batch(mel, heard, unsure, before, self.label_strides, self.announced, names)
 
     def _power(self, low_db: float, high_db: float) -> float:
         return float(10 ** (self.random.uniform(low_db, high_db) / 10))
@@ -140,10 +164,9 @@ class Scenes:
         noise = self._steady(self._varied(self.pools[BACKGROUND].draw(self.random)))
         return noise / (noise.sum(axis=1).mean() + 1e-20)
 
-    def _sound(self, pool: Pool, onset: int | None, heard: Floats, unsure: Floats) -> Floats:
+    def _sound(self, piece: Piece, onset: int | None, heard: Floats, unsure: Floats) -> Floats:
         """A sound that begins at frame `onset`, or is under way, and is marked in the arrays."""
-        random, piece = self.random, pool.draw(self.random)
-        label, mel = piece.label, self._varied(piece)
+        random, label, mel = self.random, piece.label, self._varied(piece)
         if label == BACKGROUND:  # a machine that runs, starts or stops
             placed = self._steady(mel)
             placed[: onset or 0] = 0
@@ -151,6 +174,9 @@ class Scenes:
                 placed[random.integers(self.context, self.length) :] = 0
             return placed
         placed = self._placed(mel, onset)
+        if piece.may_hold is not None:
+            unsure[[self.corpus.labels.index(one) for one in piece.may_hold]] = 1
+            return placed
         if random.random() < SAME_LABEL_SHARE:
             second = self._varied(self.pools[label].draw(random))
             placed += self._placed(second, onset) * self._power(-10, 0)
@@ -174,13 +200,20 @@ class Scenes:
         mel = mel[max(0, anchor - random.integers(2, 12)) :][: self.length - onset]
         return np.pad(mel, ((onset, self.length - onset - len(mel)), (0, 0)))
 
+    def _through_wall(self, sound: Floats) -> Floats:
+        """A wall or a shut door takes more away with every octave. The loudest frame stays so."""
+        octaves = np.log2(self.centres_hz / self.random.uniform(150, 600)).clip(min=0)
+        muffled = sound * (self._power(-11, -4) ** octaves).astype(np.float32)
+        return muffled * (sound.sum(axis=1).max() / (muffled.sum(axis=1).max() + 1e-20))
+
     def _microphone(self, mel: np.ndarray) -> Floats:
         random = self.random
         if random.random() < 0.45:
             mel = mel * self.corpus.microphones[random.integers(len(self.corpus.microphones))]
-        if random.random() < 0.15:  # a codec, whose noise follows the signal
+        low_rate = random.random() < 0.25  # such as a camera's 8 kHz
+        if random.random() < (0.6 if low_rate else 0.08):  # a codec, whose noise follows the signal
             mel = mel + mel.sum(axis=1, keepdims=True) * self.white * self._power(-42, -30)
-        if random.random() < 0.2:  # a camera's 8 kHz, or some other low rate
+        if low_rate:
             cut_hz = 3800 if random.random() < 0.75 else random.uniform(3400, 7500)
             mel = mel * 10 ** (-np.clip((self.centres_hz - cut_hz) / 60, 0, 12))
         if random.random() < 0.03:  # lost packets
@@ -190,12 +223,12 @@ class Scenes:
 
 
 def _odds(pieces: list[Piece], label_weights: dict[str, float]) -> np.ndarray:
-    """Each piece's chance to be drawn, summed up from the first piece to it."""
+    """Each piece's weight in the draw."""
     sizes = Counter((piece.label, piece.collection) for piece in pieces)
     totals: dict[str, float] = defaultdict(float)
     for label, _, weight in {(piece.label, piece.collection, piece.weight) for piece in pieces}:
         totals[label] += weight
-    odds = np.cumsum(
+    return np.array(
         [
             label_weights.get(piece.label, 1)
             * piece.weight
@@ -203,4 +236,3 @@ def _odds(pieces: list[Piece], label_weights: dict[str, float]) -> np.ndarray:
             for piece in pieces
         ]
     )
-    return odds / odds[-1]

@@ -84,7 +84,7 @@ def test_a_band_that_only_a_shifted_copy_fills_is_standardised_too():
     from mclnn.model.training.cache import store_roots
     from mclnn.model.training.clips import Prepared
     from mclnn.model.training.segment_batches import input_batches
-    from mclnn.model.training.segment_run import SegmentRun
+    from mclnn.model.training.segment_recipe import SegmentRecipe
 
     clips = [Prepared(label, Path(f"{label}.npy")) for label in "ab"]
     mels = np.random.default_rng(0).uniform(0.1, 1, (2, 200, 60))
@@ -92,7 +92,7 @@ def test_a_band_that_only_a_shifted_copy_fills_is_standardised_too():
     for clip in clips:
         store_roots(clip.file, mels)
     preset = preset_with("esc50", pitch_shifts=[1])
-    network = SegmentRun(Path("run"), preset, clips, [], progress_bars(quiet=True)).network
+    network = SegmentRecipe(Path("run"), preset, clips, [], progress_bars(quiet=True)).network
     assert network.z_score(torch.cat(list(input_batches(network, clips, 2)))).abs().max() < 6
 
 

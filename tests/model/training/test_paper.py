@@ -33,7 +33,7 @@ def test_the_presets_have_table_11s_segments():
 
 @pytest.mark.parametrize("name", ["esc10", "esc10-unmasked", "ballroom", "homburg"])
 def test_shared_segments_give_the_gradients_of_dense_segment_by_segment_training(name):
-    from mclnn.model.training.segment_run import segment_loss
+    from mclnn.model.training.segment_recipe import segment_loss
 
     network = network_of(name).network.eval()
     shape = (2, network.architecture.segment_frames + 9, len(network.z_score.mean))

@@ -5,32 +5,29 @@ RUN/best.pt  the epoch that got the most validation segments right; with none, t
 """
 
 import copy
-import math
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import torch
+from numpy.random import Generator
 from rich.progress import Progress
 from torch import Tensor
 from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel
 
-from ..common.errors import MclnnError, UsageError
+from ..common.errors import UsageError
 from ..network.network import Network
 from ..presets.preset import Preset
 from .cache import key
 from .checkpoint import Checkpoint
 from .clips import Prepared
 from .cosine_adam import OPTIMISERS
+from .loop import Recipe, RunState, train_until
 from .resume import resumed
 from .segment_batches import SegmentBatches, input_batches
 from .starting_weights import STARTING_WEIGHTS
-
-SAVE_SECONDS = 30  # an epoch can take less time than saving it
 
 
 @torch.no_grad()
@@ -45,7 +42,7 @@ def segment_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return functional.cross_entropy(logits.mT, targets[:, None].expand(-1, logits.shape[1]))
 
 
-class SegmentRun:
+class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
     """One run of the paper's training, which a folder holds so that it can be resumed."""
 
     def __init__(
@@ -71,13 +68,15 @@ class SegmentRun:
         self.optimiser = OPTIMISERS[self.segments.optimiser](
             self.network, self.settings.learning_rate, self.settings.weight_decay
         )
+        self.optimisers = [self.optimiser.adam]
+        self.restore_optimisers()
         self.average = AveragedModel(self.network, avg_fn=self._averaged, use_buffers=True)
-        self.average.n_averaged.fill_(self.state["epoch"])
+        self.average.n_averaged.fill_(self.state.epoch)
         # This is what is validated and kept. With no `averaging`, it equals the latest weights.
         self.kept = cast(Network, self.average.module)
-        if self.state["epoch"]:
-            self.optimiser.adam.load_state_dict(self.state["optimiser"])
-            self.kept.load_state_dict(self.state["kept"])
+        if self.state.kept:
+            self.kept.load_state_dict(self.state.kept)
+        self._batches = SegmentBatches(self.network, train, self.segments, folder)
 
     def _fresh(self, preset: Preset, clips: str) -> Checkpoint:
         torch.manual_seed(self.settings.seed)
@@ -86,68 +85,54 @@ class SegmentRun:
         if z_score := checkpoint.network.z_score:
             # Over the variants too: a pitch shift can fill a band that the clips leave empty.
             z_score.fit(input_batches(checkpoint.network, self.train, self.segments.variants))
-        checkpoint.training = {"epoch": 0, "clips": clips, "history": [], "best": None}
+        checkpoint.training = RunState(clips)
         return checkpoint
 
     def complete(self) -> Path:
-        epochs, state, saved = self.settings.epochs, self.state, -math.inf
-        task = self.progress.add_task("Training", total=epochs, completed=state["epoch"])
-        batches = SegmentBatches(self.network, self.train, self.segments, self.folder)
-        while not self._finished():
-            began = time.process_time()
-            record = {"loss": self._epoch(batches), "seconds": time.process_time() - began}
-            state["epoch"] += 1
-            report = f"epoch {state['epoch']}: loss {record['loss']:.3f}"
-            if self.valid:
-                record |= self._validation()
-                report += f", {record['valid_accuracy']:.1%} of validation segments right"
-            state["history"].append(record)
-            if self._best_epoch() == state["epoch"]:
-                state["best"] = copy.deepcopy(self.kept.state_dict())
-            if time.monotonic() - saved > SAVE_SECONDS or self._finished():
-                optimiser = self.optimiser.adam.state_dict()
-                state.update(optimiser=optimiser, kept=self.kept.state_dict())
-                self.checkpoint.save(self.folder / "last.pt")
-                saved = time.monotonic()
-            self.progress.console.print(report)
-            self.progress.advance(task)
-        self.progress.remove_task(task)
-        self.network.load_state_dict(state["best"])
-        summary = {"history": state["history"], "epoch": self._best_epoch()}
+        train_until(self.settings.epochs, self, self.settings.seed, self.progress)
+        assert self.state.best
+        self.network.load_state_dict(self.state.best)
+        summary = RunState(epoch=self._best_epoch(), history=self.state.history)
         replace(self.checkpoint, training=summary).save(self.folder / "best.pt")
         return self.folder / "best.pt"
 
+    def batches(self, random: Generator) -> Iterator[tuple[Tensor, Tensor]]:
+        targets = self._targets(self.train)
+        for inputs, clips in self._batches.epoch(self.settings.batch_size, random):
+            yield inputs, targets[clips]
+
+    def loss(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        inputs, targets = batch
+        logits = self.network.train().segment_logits(inputs, self.segments.stride)
+        return segment_loss(logits, targets)
+
+    def step(self) -> None:
+        self.optimiser.step()
+
+    def end_epoch(self) -> dict[str, float]:
+        self.average.update_parameters(self.network)
+        figures = self._validation() if self.valid else {}
+        best_so_far = max(one.get("valid_accuracy", 0) for one in self.state.history)
+        if figures.get("valid_accuracy", 0) >= best_so_far:
+            self.state.best = copy.deepcopy(self.kept.state_dict())
+        return figures
+
+    @property
+    def out_of_patience(self) -> bool:
+        return self.state.epoch >= self._best_epoch() + self.segments.patience
+
+    def save(self) -> None:
+        self.state.kept = self.kept.state_dict()
+        self.checkpoint.save(self.folder / "last.pt")
+
     def _best_epoch(self) -> int:
-        history = self.state["history"]
-        return max(range(len(history) + 1), key=lambda n: (self._merit(history[:n]), n))
-
-    @staticmethod
-    def _merit(history: list[dict[str, float]]) -> float:
-        return history[-1].get("valid_accuracy", 0) if history else 0
-
-    def _finished(self) -> bool:
-        epoch = self.state["epoch"]
-        return epoch >= min(self.settings.epochs, self._best_epoch() + self.segments.patience)
+        """The last of those that got the most validation segments right, or 0 before any."""
+        merits = [0, *(one.get("valid_accuracy", 0) for one in self.state.history)]
+        return max(range(len(merits)), key=lambda epoch: (merits[epoch], epoch))
 
     def _targets(self, clips: list[Prepared]) -> Tensor:
         indices = [self.labels.index(clip.label) for clip in clips]
         return torch.tensor(indices, device=self.network.device)
-
-    def _epoch(self, batches: SegmentBatches) -> float:
-        # Seeding each epoch makes a resumed run equal to an unbroken one.
-        random = np.random.default_rng([self.settings.seed, self.state["epoch"]])
-        torch.manual_seed(random.integers(1 << 31))
-        targets, losses = self._targets(self.train), []
-        for inputs, clips in batches.epoch(self.settings.batch_size, random):
-            logits = self.network.train().segment_logits(inputs, self.segments.stride)
-            loss = segment_loss(logits, targets[clips])
-            if not loss.isfinite():
-                raise MclnnError("training diverged; lower learning_rate in the preset")
-            loss.backward()
-            self.optimiser.step()
-            losses.append(loss.item())
-        self.average.update_parameters(self.network)
-        return float(np.mean(losses))
 
     def _averaged(self, mean: Tensor, latest: Tensor, epochs: Tensor | int) -> Tensor:
         """The plain mean over the first epochs, and later one in which old epochs fade."""

@@ -7,18 +7,28 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
+from ..common.errors import require
 from ..data.datasets import Clip
 from ..presets.preset import Collection, Preset
 from .cache import key
 from .checkpoint import Checkpoint
 from .clips import prepare_clips
-from .corpus import build_corpus
+from .corpus import Corpus, build_corpus
 from .fine_tuning import FineTuning
-from .run import Run, piece_scores
-from .segment_run import SegmentRun, clip_logits
+from .scene_recipe import SceneRecipe, piece_scores
+from .segment_recipe import SegmentRecipe, clip_logits
 
 
-class Material:
+def train_on_scenes(folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> Path:
+    if not preset.teachers:
+        return SceneRecipe(folder, preset, corpus, progress).complete()
+    require("teachers", "a preset with [teachers]")
+    from .teachers.distillation import Distillation
+
+    return Distillation(folder, preset, corpus, progress).complete()
+
+
+class TrainingSet:
     """The cached frames of a set of clips, which can be trained on and scored."""
 
     def __init__(
@@ -55,12 +65,12 @@ class Material:
             corpus = self._corpus.split(set(train), set(valid))
             if start:
                 return FineTuning(folder, preset, corpus, progress, start).complete()
-            return Run(folder, preset, corpus, progress).complete()
+            return train_on_scenes(folder, preset, corpus, progress)
         training, validation = (
             [self._prepared[clip] for clip in part if clip in self.readable]
             for part in (train, valid)
         )
-        return SegmentRun(folder, preset, training, validation, progress).complete()
+        return SegmentRecipe(folder, preset, training, validation, progress).complete()
 
     def mel(self, clip: Clip, preset: Preset) -> np.ndarray:
         """The start of a readable clip."""
