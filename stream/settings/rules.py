@@ -6,6 +6,8 @@ from pydantic import Field
 
 from .table import Level, Seconds, Table, Threshold
 
+UNKNOWN_SOUND = "unknown_sound"  # a loud sound that no label claims; every model has it
+
 
 class Vote(Table):
     """[vote]: how the scores of the latest decisions are combined."""
@@ -28,7 +30,6 @@ class Rules(LabelRule):
 
     min_level_db: Level | None = -60.0
     confirm_seconds: Seconds | None = 0.2
-    hold_seconds: Seconds | None = 3.0
     watch: list[str] = []
     ignore: list[str] = []
 

@@ -9,7 +9,10 @@ import numpy as np
 
 from ...export.modelfile import Description
 from ...model.audio.frontend import Floats
+from ...model.network.architecture import BACKGROUND
+from ..settings.rules import UNKNOWN_SOUND
 from .rules import Rule
+from .unknown import LoudSounds
 
 # These were chosen on validation data; docs/model.md says how.
 RISE_DB = 6.0  # a sound stands out when it is this far above the floor
@@ -25,6 +28,8 @@ RELEASE = 0.3  # an event goes on while its vote keeps this share of its thresho
 FADE_DB = 30.0  # and while the level stays within this of its loudest
 ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
 SILENT_DB = -120.0
+# The vote of a cadence or a device. It comes after the sound, and holds under louder ones.
+CERTAIN = 0.99999
 
 
 class Change(NamedTuple):
@@ -56,6 +61,7 @@ class Detector:
     def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
         self._labels, self._backdrop = description.labels, set(description.roles.backdrop)
         self._heard_through_talk = self._backdrop | set(description.alert_labels)
+        self._background = np.float32([label == BACKGROUND for label in self._labels])
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
         self._fading = min(1, self._step / BACKDROP_SECONDS)
@@ -66,16 +72,13 @@ class Detector:
         self._forget()
 
     @property
-    def idle(self) -> bool:
-        """No label is on, and none is gathering evidence."""
-        return not (self.on or self._pending)
+    def confirming(self) -> bool:
+        """A label is gathering evidence, so the next decision may start an event."""
+        return bool(self._pending)
 
     def set_rules(self, rules: dict[str, Rule]) -> None:
         """Takes other rules for the same labels. Events that are on go on under them."""
         self._rules = rules
-        self._least_confirm_seconds = min(
-            (rule.confirm_seconds for rule in rules.values() if rule.watched), default=0
-        )
         self._releases = np.array(
             [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
             np.float32,
@@ -87,6 +90,7 @@ class Detector:
         self._floor_db: float | None = None
         self._stood_out = self._onset = -math.inf
         self._peak_db = SILENT_DB
+        self._loud = LoudSounds(self._step)
         self._talk = 0.0  # the recent mean of the highest vote for speech or music
 
     def push(self, start: float, votes: Floats, levels_db: list[float]) -> list[Change]:
@@ -96,6 +100,7 @@ class Detector:
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             candidates[row][self._labels[column]] = votes.item(row, column)
         changes: list[Change] = []
+        backgrounds = votes.dot(self._background).tolist()
         for row, level_db in enumerate(levels_db):
             time = round(start + (row + 1) * self._step, 6)
             self._follow_level(time, level_db)
@@ -105,21 +110,8 @@ class Detector:
                 backdrop = max((high.get(label, 0) for label in self._backdrop), default=0)
                 self._talk += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
+            changes += self._unknown_sound(time, level_db, backgrounds[row], candidates[row])
         return [change for change in changes if self._rules[change.label].watched]
-
-    def earliest_change(self, time: float) -> float:
-        """The first decision after `time` that could start or end an event, whatever is heard.
-
-        One decision adds less than one step of evidence, so even a sure sound takes a few.
-        """
-        waits = [self._least_confirm_seconds]
-        for label, sound in self._pending.items():
-            if (rule := self._rules[label]).watched:
-                waits.append(rule.confirm_seconds - sound.evidence)
-        for label, sound in self.on.items():
-            if self._rules[label].watched:
-                waits.append(sound.heard + self._longest_pause(label) - time - 1e-6)
-        return time + (max(0, math.floor(min(waits) / self._step)) + 1) * self._step
 
     def close(self, time: float) -> list[Change]:
         """Ends every event, and forgets all that was heard."""
@@ -139,12 +131,35 @@ class Detector:
                 self._onset, self._peak_db = time - self._step, level_db
             self._stood_out, self._peak_db = time, max(self._peak_db, level_db)
 
+    def _unknown_sound(
+        self, time: float, level_db: float, background: float, votes: dict[str, float]
+    ) -> list[Change]:
+        """Keeps `unknown_sound` on while there is a loud sound that no label has claimed."""
+        loud, rule = self._loud, self._rules[UNKNOWN_SOUND]
+        loud.push(time, level_db, background, rule.min_level_db, self._longest_pause(UNKNOWN_SOUND))
+        if loud.sound:
+            for label, sound in self.on.items():
+                if label != UNKNOWN_SOUND:
+                    loud.claim(sound.heard)
+            # A few words are talk, even if they are too few for an event.
+            if any(
+                votes.get(one, 0) >= self._rules[one].threshold
+                for one in self._backdrop & votes.keys()
+            ):
+                loud.claim(time)
+        was_on = UNKNOWN_SOUND in self.on
+        if not (loud.sound and loud.sound.unknown):
+            return [self._end(UNKNOWN_SOUND, time)] if was_on else []
+        onset, heard, peak_db = loud.sound.onset, loud.sound.heard, loud.sound.peak_db
+        self.on[UNKNOWN_SOUND] = Sound(onset, SILENT_DB, peak_db, heard)
+        return [] if was_on else [Change("start", UNKNOWN_SOUND, onset, time, 0.0, peak_db)]
+
     def _ends(self, time: float, level_db: float, votes: dict[str, float]) -> list[Change]:
         changes = []
         for label, sound in list(self.on.items()):
             if label in votes:
                 self._hear(sound, time, level_db, votes[label])
-            if time - sound.heard > self._longest_pause(label):
+            if label != UNKNOWN_SOUND and time - sound.heard > self._longest_pause(label):
                 changes.append(self._end(label, time))
         return changes
 
@@ -155,7 +170,7 @@ class Detector:
     def _hear(self, sound: Sound, time: float, level_db: float, vote: float) -> None:
         sound.score, sound.peak_db = max(sound.score, vote), max(sound.peak_db, level_db)
         above_floor = min(sound.floor_db + RISE_DB, sound.peak_db - RISE_DB)
-        if level_db >= max(above_floor, sound.peak_db - FADE_DB):
+        if vote >= CERTAIN or level_db >= max(above_floor, sound.peak_db - FADE_DB):
             sound.heard = time
 
     def _end(self, label: str, time: float) -> Change:
@@ -179,7 +194,8 @@ class Detector:
             and since <= self._memory + RECENT_SECONDS
             and recent_db < self._peak_db - RISE_DB
         ):
-            return changes  # the sound has gone, and only its tail is left in the pooling window
+            # The sound has gone, and only its tail is left in the pooling window.
+            waiting = [label for label in waiting if votes[label] >= CERTAIN]
         for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
             if recent_db < rule.min_level_db:
@@ -200,7 +216,7 @@ class Detector:
         room = (1 - rule.threshold) * min(1, (level_db - rule.min_level_db) / FAINT_DB)
         if steady:
             room *= 1 - STEADY_DOUBT
-        if not self._backdrop.issuperset(self.on):
+        if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:
             room *= 1 - RIVAL_DOUBT
         if label not in self._heard_through_talk:
             room *= 1 - BACKDROP_DOUBT * self._talk

@@ -93,31 +93,3 @@ def test_every_start_has_one_later_end(detect, stretches):
         for start, end in zip(own[::2], own[1::2], strict=True):
             assert start.time <= end.time <= end.decided
             assert start.time < start.decided <= end.decided
-
-
-@given(
-    stretches=st.lists(
-        st.tuples(
-            st.integers(1, 12),
-            st.sampled_from([-70, -40, -20]),
-            st.dictionaries(st.sampled_from(["dog", "cat"]), st.sampled_from([0.2, 0.5, 0.9, 1])),
-        ),
-        max_size=12,
-    ),
-    confirm=st.sampled_from([0, 0.05, 0.1, 0.2, 0.3]),
-    hold=st.sampled_from([0, 0.05, 0.25, 1]),
-    ignore=st.sampled_from([[], ["cat"]]),
-)
-def test_no_change_comes_before_the_earliest_that_was_foreseen(
-    model, stretches, confirm, hold, ignore
-):
-    description = model.description
-    settings = Settings(rules={"confirm_seconds": confirm, "hold_seconds": hold, "ignore": ignore})
-    detector = Detector(description, rules_for(settings, SourceSettings(input="-"), description))
-    decisions = [(level, high) for count, level, high in stretches for _ in range(count)]
-    earliest = 0
-    for number, (level_db, high) in enumerate(decisions):
-        earliest = max(earliest, detector.earliest_change(number / 10))
-        votes = np.float32([[high.get(label, 0) for label in description.labels]])
-        for change in detector.push(number / 10, votes, [level_db]):
-            assert change.decided >= earliest - 1e-6

@@ -1,0 +1,80 @@
+"""Finds the loud sounds that no label claims."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+LOUD_DB = 14.0  # a loud sound stands this far above the room's level
+ROOM_RISE_DB, ROOM_FALL_DB = 2.0, 6.0  # how far the room's level can move in a second
+CLAIM_SECONDS = 3.0  # labels have this long from the onset to claim a sound
+MAX_SECONDS = 600.0  # what goes on for longer is the room's new level
+# A sound that varies less than this, and that the model takes for background, is a new room tone.
+STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
+
+
+@dataclass
+class LoudSound:
+    """A time in which the level stands well above the room's."""
+
+    onset: float
+    heard: float  # when it was last loud
+    peak_db: float
+    claimed: bool = False
+    unknown: bool = False  # the labels have had their time, and none has claimed it
+    first_decisions: list[tuple[float, float]] = field(default_factory=list)  # level, background
+
+
+class LoudSounds:
+    """Follows one source's room level, and the loud sound that goes on, if there is one."""
+
+    def __init__(self, step_seconds: float) -> None:
+        self._step = step_seconds
+        self._room_db: float | None = None
+        self.sound: LoudSound | None = None
+
+    def push(
+        self, time: float, level_db: float, background: float, min_level_db: float, hold: float
+    ) -> None:
+        """Takes one decision's level, and its vote for the background."""
+        if self._room_db is None:
+            self._room_db = level_db
+        loud = level_db >= max(self._room_db + LOUD_DB, min_level_db)
+        if not (sound := self.sound):
+            if loud:
+                self.sound = LoudSound(time - self._step, time, level_db)
+            else:
+                self._follow(level_db)
+            return
+        if loud:
+            sound.heard, sound.peak_db = time, max(sound.peak_db, level_db)
+        if not loud or sound.claimed:
+            self._follow(level_db)
+        if not (sound.claimed or sound.unknown):
+            sound.first_decisions.append((level_db, background))
+            if time - sound.onset >= CLAIM_SECONDS:
+                self._judge(sound)
+        elif time - sound.heard > hold:
+            self.sound = None
+        elif time - sound.onset > MAX_SECONDS:
+            self.sound, self._room_db = None, level_db
+
+    def claim(self, heard: float) -> None:
+        """A label was heard at that time."""
+        if self.sound and heard > self.sound.onset:
+            self.sound.claimed, self.sound.unknown = True, False
+
+    def _follow(self, level_db: float) -> None:
+        assert self._room_db is not None
+        change = level_db - self._room_db
+        if change < -LOUD_DB / 2:  # what was taken for the room was a sound
+            self._room_db += change / 4
+        else:
+            self._room_db += min(max(change, -ROOM_FALL_DB * self._step), ROOM_RISE_DB * self._step)
+
+    def _judge(self, sound: LoudSound) -> None:
+        later = sound.first_decisions[len(sound.first_decisions) // 2 :]
+        levels_db, backgrounds = zip(*later, strict=True)
+        level_db = fmean(levels_db)
+        if sound.peak_db - level_db < STEADY_DB and fmean(backgrounds) > BACKGROUND_VOTE:
+            self.sound, self._room_db = None, level_db
+        else:
+            sound.unknown = True
