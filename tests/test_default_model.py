@@ -10,11 +10,8 @@ import pytest
 
 from mclnn.export.modelfile import model_path
 from mclnn.model.audio.decoder import read_audio
-from mclnn.model.audio.frontend import mel_power
-from mclnn.model.audio.synthetic import trial_signal
 from mclnn.model.data.datasets import read_dataset
 from mclnn.stream import classify
-from mclnn.stream.engines.engine import HostEngine
 from tests.rigs import needs, sounds
 from tests.rigs.commands import listen, matching, started
 from tests.rigs.cost import multiply_adds
@@ -74,13 +71,9 @@ def test_mains_hum_raises_nothing():
 
 def test_the_shipped_checkpoint_is_the_same_model(model):
     needs.module("torch")
-    import torch
-
+    from mclnn.export.verify import TOLERANCE, verify
     from mclnn.model.training.checkpoint import SHIPPED, Checkpoint
 
     checkpoint = Checkpoint.load(SHIPPED)
-    assert checkpoint.labels == model.description.labels
-    mel = mel_power(trial_signal(0, 8 * RATE, RATE), model.description.front_end)[None]
-    with torch.no_grad():
-        expected = checkpoint.network.eval().scores(torch.as_tensor(mel)).numpy()
-    np.testing.assert_allclose(HostEngine(model, 1).step([0], mel)[0], expected, atol=1e-4)
+    assert [*checkpoint.labels, "co_alarm", "low_battery"] == model.description.labels
+    assert verify(model, checkpoint.network) <= TOLERANCE
