@@ -18,7 +18,7 @@ from ..data.selection import collection_clips
 from ..presets.preset import Collection, Data, Preset
 from ..training.cache import key
 from ..training.checkpoint import Checkpoint
-from ..training.material import Material
+from ..training.training_set import TrainingSet
 from .network_plot import first_layer
 from .results import Scorecard
 from .scorer import score_trials
@@ -44,20 +44,23 @@ class Study:
     def cross_validate(
         self, experiments: list[Experiment], workers: AbstractContextManager[None]
     ) -> list[Scorecard]:
-        read: dict[str, tuple[Material, list[Split]]] = {}
+        read: dict[str, tuple[TrainingSet, list[Split]]] = {}
         plans, jobs = [], {}
         for experiment in experiments:
             preset = experiment.preset
             reading = key(preset.model_dump(include={"front_end", "data", "segments"}))
             if reading not in read:
                 read[reading] = self._read(preset)
-            material, splits = read[reading]
-            folders = [self._folder(material, preset, split) for split in splits]
+            training_set, splits = read[reading]
+            folders = [self._folder(training_set, preset, split) for split in splits]
             plans.append((experiment, folders))
-            self._first_clips[experiment.name] = material.mel(splits[0].test[0], preset)
+            self._first_clips[experiment.name] = training_set.mel(splits[0].test[0], preset)
             # Sweeps that cross at one preset share its trials.
             for split, folder in zip(splits, folders, strict=True):
-                jobs[folder] = experiment.name, delayed(run_trial)(material, preset, split, folder)
+                jobs[folder] = (
+                    experiment.name,
+                    delayed(run_trial)(training_set, preset, split, folder),
+                )
         with workers:
             trials = self._trials(jobs)
         return [
@@ -81,9 +84,11 @@ class Study:
             unchanged: dict[str, list[float]] = {"pitch_shifts": [], "delays": [], "warps": []}
             reading = reading.changed({"segments": unchanged}, str(path))
         known = [clip for clip in clips if clip.label not in unknown]
-        material, clips = self._material(known, collection, reading)
-        self._first_clips[str(path)] = material.mel(clips[0], preset)
-        trial = tested(material, checkpoint, Split(" ".join(self.only) or "test", [], [], clips))
+        training_set, clips = self._training_set(known, collection, reading)
+        self._first_clips[str(path)] = training_set.mel(clips[0], preset)
+        trial = tested(
+            training_set, checkpoint, Split(" ".join(self.only) or "test", [], [], clips)
+        )
         return _scorecard(Experiment(str(path), preset), [trial], path)
 
     def network_plots(self, card: Scorecard) -> Iterator[str]:
@@ -107,31 +112,31 @@ class Study:
             trials[folder] = trial
         return trials
 
-    def _read(self, preset: Preset) -> tuple[Material, list[Split]]:
+    def _read(self, preset: Preset) -> tuple[TrainingSet, list[Split]]:
         [collection] = preset.data.collections
         collection = collection.model_copy(update={"rename": collection.rename | self.names})
         clips = collection_clips(self.data, collection)
         clips = with_listed_parts(clips, self.lists) if self.lists else clips
         self._splits(clips, preset)  # so that a wrong request fails before the clips are read
-        material, clips = self._material(clips, collection, preset)
+        training_set, clips = self._training_set(clips, collection, preset)
         splits = self._splits(clips, preset)
         for split in splits:
             if untaught := {one.label for one in split.test} - {one.label for one in split.train}:
                 names = ", ".join(sorted(untaught))
                 self._say(f"Split {split.name} tests labels that it never trains on: {names}")
-        return material, splits
+        return training_set, splits
 
-    def _material(
+    def _training_set(
         self, clips: list[Clip], collection: Collection, preset: Preset
-    ) -> tuple[Material, list[Clip]]:
+    ) -> tuple[TrainingSet, list[Clip]]:
         """The clips' frames, and the clips that could be read."""
         cache = self.output / "cache"
         clips = list(cut_out(clips, cache, preset.front_end.rate).values())
         every = [(clip, collection) for clip in clips]
-        material = Material(every, self.data, preset, cache, self.progress)
-        if not material.readable:
+        training_set = TrainingSet(every, self.data, preset, cache, self.progress)
+        if not training_set.readable:
             raise UsageError(f"{self.data} has no readable clip with a label that can be tested")
-        return material, [clip for clip in clips if clip in material.readable]
+        return training_set, [clip for clip in clips if clip in training_set.readable]
 
     def _splits(self, clips: list[Clip], preset: Preset) -> list[Split]:
         splits = splits_of(clips, self.folds, self.repeats, preset.training.seed)
@@ -140,9 +145,9 @@ class Study:
             raise UsageError(f"there is no fold '{unknown[0]}'; {suggestion(unknown[0], names)}")
         return [split for split in splits if split.name in (self.only or names)]
 
-    def _folder(self, material: Material, preset: Preset, split: Split) -> Path:
+    def _folder(self, training_set: TrainingSet, preset: Preset, split: Split) -> Path:
         """Named by all that decides the result, so that a change never finds a stale one."""
-        name = key(preset.model_dump(), split, material.fingerprint)
+        name = key(preset.model_dump(), split, training_set.fingerprint)
         return self.output.resolve() / "trials" / name
 
 

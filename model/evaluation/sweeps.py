@@ -37,7 +37,7 @@ def experiments(presets: list[str], sweeps: list[str], epochs: int | None) -> li
     for name in presets:
         preset, base = load_preset(name), Path(name).stem
         if epochs:
-            preset = preset.changed({"training": {"epochs": epochs}}, "--epochs")
+            preset = preset.with_epochs(epochs)
         if len(preset.data.collections) > 1:
             raise UsageError(f"{name} takes several data sets, and only one can be evaluated")
         swept = [Experiment(base, _changed(preset, *point), *point) for point in points]

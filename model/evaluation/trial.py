@@ -12,7 +12,7 @@ from ..common.progress import progress_bars
 from ..network.architecture import BACKGROUND
 from ..presets.preset import Preset
 from ..training.checkpoint import Checkpoint
-from ..training.material import Material
+from ..training.training_set import TrainingSet
 from .splits import Split
 
 
@@ -34,31 +34,33 @@ def votes(scores: torch.Tensor, labels: list[str]) -> dict[str, str]:
     return {"probability": labels[mean.argmax()], "majority": labels[(counts + mean).argmax()]}
 
 
-def tested(material: Material, checkpoint: Checkpoint, split: Split) -> Trial:
+def tested(training_set: TrainingSet, checkpoint: Checkpoint, split: Split) -> Trial:
     labels = checkpoint.labels
     if not checkpoint.preset.segments and all(one.label != BACKGROUND for one in split.test):
         labels = labels[:-1]  # training adds a last label, `background`, which no clip has
     began = time.process_time()
     clips = [
         {"file": str(clip.path), "label": clip.label} | votes(scores[:, : len(labels)], labels)
-        for clip, scores in zip(split.test, material.scores(checkpoint, split.test), strict=True)
+        for clip, scores in zip(
+            split.test, training_set.scores(checkpoint, split.test), strict=True
+        )
     ]
     return Trial(
         split.name,
         clips,
-        checkpoint.training.get("history", []),
-        checkpoint.training.get("epoch", 0),
+        checkpoint.training.history,
+        checkpoint.training.epoch,
         sum(weights.numel() for weights in checkpoint.network.parameters()),
         (time.process_time() - began) / len(clips),
     )
 
 
-def run_trial(material: Material, preset: Preset, split: Split, folder: Path) -> Trial:
+def run_trial(training_set: TrainingSet, preset: Preset, split: Split, folder: Path) -> Trial:
     result = folder / "trial.json"
     if result.exists():
         return Trial(**json.loads(result.read_bytes()))
-    best = material.train(preset, split.train, split.valid, folder, progress_bars(quiet=True))
-    trial = tested(material, Checkpoint.load(best), split)
+    best = training_set.train(preset, split.train, split.valid, folder, progress_bars(quiet=True))
+    trial = tested(training_set, Checkpoint.load(best), split)
     with atomic_write(result) as file:
         file.write(json.dumps(asdict(trial)).encode())
     (folder / "last.pt").unlink()

@@ -52,10 +52,10 @@ def train(argv: list[str] | None) -> None:
     arguments = _parser().parse_args(argv)
     preset = load_preset(arguments.preset or ("fine-tune" if arguments.start else "live"))
     if arguments.epochs is not None:
-        preset = preset.changed({"training": {"epochs": arguments.epochs}}, "--epochs")
+        preset = preset.with_epochs(arguments.epochs)
     require("train", "training")
     from ...model.training.fine_tuning import load_start, preset_from, spelled_as
-    from ...model.training.material import Material
+    from ...model.training.training_set import TrainingSet
 
     output, cache, start = arguments.output, arguments.output / "cache", None
     if arguments.start:
@@ -68,10 +68,12 @@ def train(argv: list[str] | None) -> None:
             clips = [(spelled_as(start, clip), valid, own) for clip, valid, own in clips]
         with progress_bars() as progress:
             every = [(clip, collection) for clip, _, collection in clips]
-            material = Material(every, arguments.data, preset, cache, progress)
+            training_set = TrainingSet(every, arguments.data, preset, cache, progress)
             training = [clip for clip, valid, _ in clips if not valid]
-            validation = [clip for clip, valid, _ in clips if valid and clip in material.readable]
-            best = material.train(preset, training, validation, output, progress, start)
+            validation = [
+                clip for clip, valid, _ in clips if valid and clip in training_set.readable
+            ]
+            best = training_set.train(preset, training, validation, output, progress, start)
     except KeyboardInterrupt:
         print("Stopped. The same command resumes after the last saved epoch.", file=sys.stderr)
         return
