@@ -9,6 +9,7 @@ from ....model.common.labels import Severity
 from ....model.common.text import printable
 from ...history.records import NO_CLIP_REASONS
 from ...messages import Event, Status, now
+from ...settings.rules import UNKNOWN_SOUND
 from ...settings.time_zone import zone_named
 from ...snapshot import Setup
 from ..summaries import timestamp
@@ -61,7 +62,9 @@ class Wording:
         self.zone = zone_named(setup.settings.time_zone)
 
     def heard(self, start: Event, remarks: list[str]) -> Notice:
-        body = " ".join([f"Heard {self._onset(start)}, {start.score:.0%} sure.", *remarks])
+        has_score = start.label != UNKNOWN_SOUND
+        detail = f"{start.score:.0%} sure" if has_score else f"at {start.level_db:.0f} dBFS"
+        body = " ".join([f"Heard {self._onset(start)}, {detail}.", *remarks])
         return self._alarm(start, body, line=start)
 
     def still_on(self, start: Event, lasted: float) -> Notice:

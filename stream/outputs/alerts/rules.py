@@ -10,13 +10,12 @@ from ....model.common.text import printable, suggestion
 from ....model.network.architecture import BACKGROUND
 from ...messages import Event, Status
 from ...settings import Alert
-from ...settings.rules import find_label
+from ...settings.rules import UNKNOWN_SOUND, find_label
 from ...snapshot import Setup
 from .digest import Digest
 from .notices import Notice, Wording, span
 from .severity import severity_of
 
-UNKNOWN_SOUND = "unknown_sound"
 # While its sound goes on, an event is told again this often.
 CRITICAL_REPEAT_SECONDS, REPEAT_SECONDS = 60, 86_400
 

@@ -171,7 +171,8 @@ def test_an_unknown_sound_is_told_only_by_a_rule_that_names_it_and_from_its_leve
         bench.go_on(noise, 1, level_db=-31)
         assert bench.told() == []
         bench.go_on(noise, 2, level_db=-29)
-        assert bench.told() == ["Unknown sound in the yard"]
+        [message] = bench.told("message")
+        assert "dBFS" in message
 
 
 def test_a_rule_can_wait_for_several_events_in_a_time(bench):
