@@ -25,7 +25,7 @@ from ...model.network.architecture import BACKGROUND
 from ...model.presets.preset import preset_names
 from ..engines.models import open_model
 from ..settings import load_settings, settings_file
-from ..settings.rules import find_label
+from ..settings.rules import UNKNOWN_SOUND, find_label
 from .hearing import Examiner
 from .scoring import score_clips, score_recordings
 
@@ -152,7 +152,7 @@ def _model_labels(
         if not find_label(name, known) and any(mapped(one, names) == name for one in theirs):
             raise UsageError(f"--map: the model has no label '{name}'; {suggestion(name, known)}")
     ours = {x: label for x in theirs if (label := find_label(mapped(x, names) or x, known))}
-    unknown = ", ".join(sorted(theirs - set(ours)))
+    unknown = ", ".join(sorted(theirs - {*ours, UNKNOWN_SOUND}))
     if unknown and not ours:
         raise UsageError(
             f"the model knows none of the labels in {data} ({unknown}); join them to its own "

@@ -17,6 +17,7 @@ from ..engines.models import AnyModel
 from ..messages import Decisions, Event, Failed, Summary
 from ..session.loop import hear
 from ..settings import Settings, SourceSettings
+from ..settings.rules import UNKNOWN_SOUND
 from ..sources.file import File
 from ..stages.detector import Change, Detector
 from ..stages.rules import rules_for
@@ -62,6 +63,7 @@ class Examiner:
         self._model, self._settings, self._description = model, settings, model.description
         self._rules = rules_for(settings, SourceSettings(input="clips"), model.description)
         self.thresholds = {label: rule.threshold for label, rule in self._rules.items()}
+        del self.thresholds[UNKNOWN_SOUND]  # it claims nothing, so it is neither right nor wrong
 
     def hear(self, paths: list[Path], faults: set[str]) -> Iterator[HeardFile]:
         """Each file that can be read. Faults are logged once, and put in `faults`."""
@@ -72,7 +74,7 @@ class Examiner:
             if isinstance(message, Failed) and message.error not in faults:
                 log.warning("%s", message.error)
                 faults.add(message.error)
-            elif isinstance(message, Event):
+            elif isinstance(message, Event) and message.label != UNKNOWN_SOUND:
                 events[message.source].append(message)
             elif isinstance(message, Decisions):
                 votes[message.source].append(message)

@@ -12,6 +12,7 @@ from ...model.data.datasets import LAYOUTS, Clip
 from ...model.data.names import MAP_HELP, read_map
 from ...model.data.selection import select_clips
 from ...model.presets.preset import Collection, Preset, load_preset, preset_names
+from ..settings.rules import UNKNOWN_SOUND
 
 PROGRAM = "mclnn-train"
 EXAMPLES = {
@@ -95,7 +96,9 @@ def _chosen_clips(data: Path, preset: Preset, cache: Path) -> list[tuple[Clip, b
     chosen = []
     for collection in preset.data.collections:
         validates = dict(select_clips(data, collection))
-        files = cut_out(list(validates), cache, preset.front_end.rate)
+        # In a track from mclnn-listen --labels, this marks what is neither a label nor background.
+        named = [clip for clip in validates if clip.label != UNKNOWN_SOUND]
+        files = cut_out(named, cache, preset.front_end.rate)
         chosen += [(file, validates[clip], collection) for clip, file in files.items()]
     return chosen
 

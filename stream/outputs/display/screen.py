@@ -21,7 +21,8 @@ from .viewer import Viewer
 
 log = logging.getLogger("mclnn")
 
-FRAME_SECONDS = 0.2
+# A frame costs a step of the network too. A wide terminal has an audience, so it moves smoothly.
+FRAME_SECONDS, WIDE_FRAME_SECONDS, WIDE_COLUMNS = 0.3, 0.1, 120
 MOST_NEWS = 10_000  # that wait while the terminal takes no output
 MOST_TAUGHT_SOURCES = 16  # the teaching key needs a minute of each one's audio, which is 4 MB
 CLOSE_SECONDS = 0.5  # a terminal that takes no output must not hold up the exit
@@ -31,11 +32,11 @@ class Screen(Output):
     """Hands what the loop tells it to its thread, which owns the terminal and the `Viewer`."""
 
     name = "display"
-    snapshot_seconds = FRAME_SECONDS
 
     def __init__(self, controls: Controls, teacher: Teacher | None = None) -> None:
         self._controls, self._teacher = controls, teacher
         self.wants_recent_audio = teacher is not None
+        self.snapshot_seconds = self._frame_seconds = FRAME_SECONDS
         self._viewer: Viewer | None = None
         self._news: deque[Event | Ongoing | str] = deque(maxlen=MOST_NEWS)  # text is a warning
         self._keys: deque[str] = deque(maxlen=MOST_NEWS)
@@ -60,7 +61,7 @@ class Screen(Output):
         return source == chosen or not sources or source == sources[0].name
 
     def show(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self._snapshot, self.snapshot_seconds = snapshot, self._frame_seconds
         self._redraw()
 
     def send(self, message: Message) -> None:
@@ -68,6 +69,7 @@ class Screen(Output):
             self._news.append(message)
         if isinstance(message, Event) and message.type == "start":
             self._tally.count(message)
+            self.snapshot_seconds = 0  # its name does not wait for the next frame
         elif isinstance(message, Summary):
             self._summaries.append(self._tally.describe(message))
 
@@ -113,6 +115,7 @@ class Screen(Output):
             while self._due.acquire() and not self._done:
                 self._catch_up(viewer)
                 width, height = console.size
+                self._frame_seconds = FRAME_SECONDS if width < WIDE_COLUMNS else WIDE_FRAME_SECONDS
                 painter.paint(draw(viewer, width, height, colour=painter.colour), width)
 
     def _catch_up(self, viewer: Viewer) -> None:

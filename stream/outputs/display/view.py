@@ -179,7 +179,8 @@ class _Frame:
             facts = self._about(start.label)
             # The marks need no colour.
             mark = " ✓" if start.id in acknowledged else " !" * facts.alert
-            text = f"{facts.name} {start.score:.0%}{mark}" + f"  {start.source}" * several
+            score = f" {start.score:.0%}" * bool(start.score)  # an unknown sound has none
+            text = f"{facts.name}{score}{mark}" + f"  {start.source}" * several
             delay = f"{start.decided - start.time:5.1f} s" * timed
             lines.append(
                 [

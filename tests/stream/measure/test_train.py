@@ -16,9 +16,7 @@ collections = [{ variants = 2 }]
 synthetic_noises = 4
 restless_noises = 0
 [training]
-epochs = 1
-final_epochs = 0
-batches_per_epoch = 40
+batches_per_epoch = 30
 batch_size = 4
 """
 
@@ -33,12 +31,14 @@ def test_an_annotated_recording_is_learned_and_the_verdict_is_the_listeners():
     sounds.save(Path("data/door.wav"), sounds.doorbell(0))
     Path("data/door.txt").write_text("0\t1\trare")
     Path("quick.toml").write_text(QUICK)
-    arguments = "data --from default --preset quick.toml --map whine=pump -o run"
+    arguments = "data --from default --preset quick.toml --map whine=pump --epochs 2 -o run"
     shown = in_process(main, *arguments.split()).stdout
     assert re.search(r"pump +1 of 1 +100% +27% to 100%", shown)
     assert "no validation clip: rare" in shown
     assert re.search(r"False alarms in \d+ s of background: none", shown)
-    assert {"pump", "dog"} <= set(Checkpoint.load(Path("run/best.pt")).labels)
+    best = Checkpoint.load(Path("run/best.pt"))
+    assert {"pump", "dog"} <= set(best.labels)
+    assert best.training.epoch == 2
 
 
 def test_a_label_that_scores_on_a_built_in_sound_is_said_to_clash_with_it():
