@@ -62,7 +62,7 @@ def test_three_commands_lead_from_clips_to_a_listener_that_knows_them(esc50):
     trained = run("train", *esc50, "-o", "run")
     assert "broken.wav" in trained.stderr
     assert "1 of 13 files skipped" in trained.stderr
-    assert "100.0% of 4 validation clips right" in trained.stderr
+    assert "validation accuracy 100.0%" in trained.stderr
     run("export", "run/best.pt", "-o", "my.onnx")
     for label in PITCHES:
         audio = sounds.hiss(8)
