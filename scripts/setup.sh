@@ -108,10 +108,11 @@ install_test_programs() {
     install_system libportaudio2 pulseaudio pulseaudio-utils libasound2-plugins mosquitto tmux \
         openssl gcc binutils systemd chromium firefox-esr ||
         say "The tests that need them will be skipped."
-    if ! PATH=$PATH:$venv/tools/bin hash mediamtx ntfy 2>/dev/null; then
-        local create=(micromamba create --quiet --yes -p "$venv/tools" -c conda-forge mediamtx ntfy)
+    if ! PATH=$PATH:$venv/tools/bin hash mediamtx ntfy geckodriver 2>/dev/null; then
+        local create=(micromamba create --quiet --yes -p "$venv/tools" -c conda-forge
+            mediamtx ntfy geckodriver)
         { command -v micromamba >/dev/null && "${create[@]}" >&2; } ||
-            say "Some tests need MediaMTX and ntfy. Put them on the PATH, or run: ${create[*]}"
+            say "Some tests need MediaMTX, ntfy and geckodriver. Put them on the PATH, or run: ${create[*]}"
     fi
 }
 

@@ -39,7 +39,7 @@ def check(model: AnyModel, device: int | str | None, provider: Provider) -> int:
     built_in = (name.removesuffix("ExecutionProvider") for name in ort.get_available_providers())
     _report("providers", f"ONNX Runtime {ort.__version__} is built with {', '.join(built_in)}")
     try:
-        _report("CUDA", f"works; its scores are within {cuda_engine(model, 1)[1]:.0e} of the CPU's")
+        _report("CUDA", f"works; its scores are within {cuda_engine(model, 2)[1]:.0e} of the CPU's")
         in_use = "cpu" if provider == "cpu" else "cuda"
     except MclnnError as error:
         _report("CUDA", f"not working: {error}")

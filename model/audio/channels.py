@@ -26,7 +26,7 @@ MAX_BLOCKS = 512  # at a time, so that powers of POWER_KEPT stay within float64
 FADE_SECONDS = 20  # by then, the step between two channels has faded to nothing
 
 
-class Activity:
+class ActivityMeter:
     """Measures how far each channel rises above its own steady noise.
 
     Hiss, hum and a stuck value never do, however loud they are.
@@ -91,7 +91,7 @@ class ChannelPicker:
     def __init__(self, rate: float, channels: int) -> None:
         self._rate, self._size = rate, round(rate * self.BLOCK_SECONDS)
         self._rest = np.zeros((0, channels), np.float32)
-        self._activity: Activity | None = None  # None for as long as all channels are the same
+        self._activity: ActivityMeter | None = None  # None for as long as all channels are the same
         self._channel = 0
         self._step, self._step_age = 0.0, 0  # at the latest switch, and the samples since
 
@@ -105,7 +105,7 @@ class ChannelPicker:
                 return mono
             bits = block.view(np.uint32)
             same, block = np.split(block, [(bits != bits[:, :1]).any(axis=1).argmax()])
-            parts, self._activity = [same[:, 0]], Activity(self._rate, self._size)
+            parts, self._activity = [same[:, 0]], ActivityMeter(self._rate, self._size)
         samples = np.concatenate([self._rest, block]) if len(self._rest) else block
         whole = len(samples) - len(samples) % self._size
         samples, self._rest = samples[:whole], samples[whole:].copy()
@@ -118,7 +118,7 @@ class ChannelPicker:
         """The [samples] that were still held back."""
         return self._follow(self._rest)
 
-    def _pick(self, samples: Floats, meter: Activity) -> list[Floats]:
+    def _pick(self, samples: Floats, meter: ActivityMeter) -> list[Floats]:
         size = self._size
         activity = meter.push(np.ascontiguousarray(samples.reshape(-1, size, samples.shape[1]).mT))
         to_beat = activity.max(axis=1) / SWITCH_RATIO

@@ -46,7 +46,7 @@ def tags_of(file: io.BufferedReader) -> dict[str, str]:
     return {name.lower(): value for name, value in tags.items()}
 
 
-class Container:
+class CompressedRecording:
     """A recording for FFmpeg, which begins with the bytes `start`.
 
     `content` is a file, or any object with a method `read`.

@@ -145,9 +145,9 @@ class Decoder:
 
     def _decode(self, content: Any, file: Any, start: bytes) -> Iterator[Block]:
         """Decodes `content` through FFmpeg. It is `file` itself, or is drawn from it."""
-        from .container import Container
+        from .container import CompressedRecording
 
-        container = Container(content, start)
+        container = CompressedRecording(content, start)
         block_seconds = FILE_BLOCK_SECONDS if _is_on_disk(file) else PIPE_BLOCK_SECONDS
         for block in container.blocks(block_seconds):
             self.seconds = self.seconds or container.seconds

@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from ..common.errors import MclnnError
 from .block import MAX_BLOCK_BYTES, Block
-from .timeline import Timeline
+from .timeline import GapFinder
 
 # What recorders, phones and cameras write. FFmpeg knows hundreds more, and takes raw samples for
 # some of those, which it would then decode into nonsense.
@@ -74,7 +74,7 @@ class AudioTrack:
         self.end_seconds = 0.0  # how far into the track the latest frame ended
         self.end_byte = 0  # how far into the file the latest packet ended
         self._first_time = self._stated_first_time()
-        self._timeline = Timeline(self._first_time)
+        self._gaps = GapFinder(self._first_time)
         self._after_bad_packet = False
         self._good_bytes = self._good_end_byte = 0  # counted only in UNTIMED_FORMATS
 
@@ -164,7 +164,7 @@ class AudioTrack:
         tolerance = TOLERANCE_SECONDS.get(self.format, OTHER_TOLERANCE_SECONDS)
         if self.format == "rtsp" or self._after_bad_packet:
             tolerance = TOLERANCE_FRAMES * seconds
-        gap = self._timeline.gap_before(time, seconds, tolerance)
+        gap = self._gaps.gap_before(time, seconds, tolerance)
         gap = skipped if self.format in UNTIMED_FORMATS else gap
         if self._first_time is None:
             self._first_time = time or 0.0

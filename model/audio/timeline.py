@@ -1,13 +1,13 @@
 """Tells from a stream's timestamps how much of its audio is missing."""
 
 # A longer step is a clock that was set, or a damaged timestamp, and not a loss.
-MAX_GAP_SECONDS = 600.0
+MAX_LOSS_SECONDS = 600.0
 # A step further back than this is a new beginning, as in a chained Ogg file.
 MAX_JITTER_SECONDS = 1.0
 MAX_DRIFT = 0.01  # between the sender's clock and its sample rate
 
 
-class Timeline:
+class GapFinder:
     """Finds gaps, and is not misled by timestamps that jitter or drift, as cameras' do."""
 
     def __init__(self, start: float | None = None) -> None:
@@ -23,4 +23,4 @@ class Timeline:
         # A frame that is stamped too early must not make the next one seem late.
         begins = time - late if -MAX_JITTER_SECONDS < late < 0 else time
         self._due = max(time + seconds, begins + seconds * (1 - MAX_DRIFT))
-        return late if tolerance < late <= MAX_GAP_SECONDS else 0.0
+        return late if tolerance < late <= MAX_LOSS_SECONDS else 0.0

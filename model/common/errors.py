@@ -109,7 +109,7 @@ def complain(program: str, message: object) -> None:
     standard_error.write_line(f"{program}: {printable(' '.join(str(message).split()))}")
 
 
-class Complaints(logging.Handler):
+class WarningPrinter(logging.Handler):
     """Turns each warning into one line on standard error."""
 
     def __init__(self, program: str) -> None:
@@ -123,9 +123,9 @@ class Complaints(logging.Handler):
 def run_command(program: str, command: Callable[[], int | None]) -> int:
     """The edge of every command: gives its exit status, and turns any failure into one line."""
     log = logging.getLogger("mclnn")
-    log.handlers, log.propagate = [Complaints(program)], False
+    log.handlers, log.propagate = [WarningPrinter(program)], False
     # What libraries have to say takes the same way, so that it cannot block either.
-    logging.lastResort = Complaints(program)
+    logging.lastResort = WarningPrinter(program)
     warnings.showwarning = lambda message, *_, **__: complain(program, message)
     output_is_lost = sys.stdout is None
     _open_standard_streams()

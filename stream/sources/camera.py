@@ -14,8 +14,8 @@ from ...model.common.text import suggestion
 from ..settings.sources import SourceSettings
 from ..urls import split_url
 from .base import Block, Source
-from .hls import Fetcher, HeardPackets
-from .tls import Trust
+from .hls import HeardPackets, HttpsFetcher
+from .tls import CertificatePolicy
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 OPTIONS = {
@@ -51,7 +51,7 @@ class Camera(Source):
         self._url, self._is_rtsp = scheme + url[len(scheme) :], scheme.startswith("rtsp")
         patience = max(PATIENCE_SECONDS, timeout_seconds)
         self._timeouts = (patience, timeout_seconds if self._is_rtsp else patience)
-        self._trust, self._heard = Trust(self.settings), HeardPackets()
+        self._certificates, self._heard = CertificatePolicy(self.settings), HeardPackets()
         self._was_live_hls = False
 
     def read(self) -> Iterator[Block]:
@@ -64,10 +64,10 @@ class Camera(Source):
             raise MclnnError(f"cannot read {self.name}: {error}") from None
 
     def _open(self) -> InputContainer:
-        options = OPTIONS | self._trust.ffmpeg_options()
+        options = OPTIONS | self._certificates.ffmpeg_options()
         options["rtsp_transport"] = self.settings.transport
         if self._parts.scheme == "https" and ".m3u8" in self._url.lower():
-            fetcher = Fetcher(self._url, self._trust, self._timeouts[1])
+            fetcher = HttpsFetcher(self._url, self._certificates, self._timeouts[1])
             options |= fetcher.OPTIONS
             return open_container(fetcher.url, options, self._timeouts, fetcher.open)
         if self._is_rtsp:
@@ -112,7 +112,9 @@ class Camera(Source):
                 f'set transport = "{other}" in the source\'s [[sources]] table'
             )
         if error.errno == errno.EIO:
-            return self._trust.complaint(self._parts) or "the connection broke, or was not made"
+            return (
+                self._certificates.complaint(self._parts) or "the connection broke, or was not made"
+            )
         if isinstance(error, av.HTTPUnauthorizedError):
             return f"{error.strerror}; check the user's name and the password"
         if isinstance(error, av.InvalidDataError) or error.errno == errno.EINVAL:

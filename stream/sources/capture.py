@@ -30,7 +30,7 @@ def block_samples(rate: float) -> int:
     return round(rate * BLOCK_SECONDS)
 
 
-class Recorder:
+class BlockWriter:
     """Writes each block from PortAudio's own thread, since waking another costs more than all else.
 
     The parent empties the pipe at once. Should it ever fall behind, PortAudio reports an overflow.
@@ -105,7 +105,7 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
         write(greeting + data)
         greeting = b""
 
-    recorder = Recorder(device["rate"], greet_first)
+    writer = BlockWriter(device["rate"], greet_first)
     if sys.platform == "linux":
         # A sound server's thread wakes PortAudio's while it still holds their lock. Under this
         # policy that one waits its turn, instead of waking twice for each block.
@@ -119,12 +119,12 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
             channels=device["channels"],
             dtype="float32",
             blocksize=block_samples(device["rate"]),
-            callback=recorder.callback,
+            callback=writer.callback,
         )
         stream.start()
     except sounddevice.PortAudioError as error:
         return say({"error": f"{error}; is another program using it?"})
-    return recorder.wait_until_stalled()
+    return writer.wait_until_stalled()
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from .devices import Device, choose_device, list_devices
 from .file import File
 from .folder import in_order_of_time, recordings_below
 from .microphone import Microphone
-from .pipe import Pipe, StandingPipe
+from .pipe import PersistentPipe, Pipe
 from .start_time import typed_start
 
 DEFAULT_DEVICE = ""
@@ -109,7 +109,7 @@ class SourceMaker:
             return [*self._folder(name, path, settings)]
         if os.path.exists(path) and not path.is_file():
             standing = self._from_settings and path.is_fifo()
-            return [(StandingPipe if standing else Pipe)(name, path, settings)]
+            return [(PersistentPipe if standing else Pipe)(name, path, settings)]
         file = File(name, path, settings, zone=self._zone, realtime=self._realtime)
         may_be_pipe = self._from_settings and path.suffix.lower() not in SUFFIXES
         return [(may_be_pipe and _awaited(file)) or file]
@@ -163,10 +163,10 @@ class SourceMaker:
         self._origins.add(origin)
 
 
-def _awaited(source: Source) -> StandingPipe | None:
+def _awaited(source: Source) -> PersistentPipe | None:
     """A pipe that is yet to be made, if `source` is a file that does not exist."""
     if source.path and not source.folder and not os.path.lexists(source.path):
-        return StandingPipe(source.name, source.path, source.settings)
+        return PersistentPipe(source.name, source.path, source.settings)
     return None
 
 

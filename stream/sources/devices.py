@@ -37,7 +37,7 @@ class Device:
         return re.sub(r"\s*\(hw:\d+,\d+\)$", "", self.name)
 
 
-class Capture:
+class CaptureProcess:
     """A running capture.py, which holds PortAudio for us."""
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class Capture:
 def list_devices() -> list[Device]:
     """The input devices that there are now; at least one."""
     try:
-        with Capture() as capture:
+        with CaptureProcess() as capture:
             devices = capture.devices()
     except MclnnError as error:
         raise MclnnError(f"{error}; {TRY_DEMO}") from error

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from ...model.audio.packets import Packet
 from ...model.common.errors import MclnnError
 from ..urls import credentials
-from .tls import Trust, explain_tls
+from .tls import CertificatePolicy, explain_tls
 
 MAX_SEGMENT_BYTES = 1 << 28
 REMEMBERED_PACKETS = 3_000  # about a minute of AAC, which is more than any segment
@@ -37,7 +37,7 @@ def _identity(packet: Packet) -> int:
     return hash((packet.pts, bytes(packet)))
 
 
-class Fetcher:
+class HttpsFetcher:
     """Fetches playlists and segments over HTTPS for FFmpeg.
 
     FFmpeg applies a source's rules for certificates to the first playlist alone.
@@ -46,10 +46,10 @@ class Fetcher:
     # Both would have FFmpeg handle our files as if they were its own connections.
     OPTIONS = {"http_persistent": "0", "http_multiple": "0"}
 
-    def __init__(self, url: str, trust: Trust, timeout_seconds: float) -> None:
+    def __init__(self, url: str, certificates: CertificatePolicy, timeout_seconds: float) -> None:
         self._first, self._timeout = urlsplit(url), timeout_seconds
         self._opener = urllib.request.build_opener(
-            urllib.request.HTTPSHandler(context=trust.context()),
+            urllib.request.HTTPSHandler(context=certificates.context()),
             urllib.request.HTTPCookieProcessor(),
         )
         # Segments are named relative to where the playlist really is.

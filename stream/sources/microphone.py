@@ -10,7 +10,7 @@ from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
 from .capture import COUNT_BYTES, block_samples
-from .devices import Capture, Device, choose_device, find_again
+from .devices import CaptureProcess, Device, choose_device, find_again
 
 
 class Microphone(Source):
@@ -29,7 +29,7 @@ class Microphone(Source):
     ) -> None:
         super().__init__(name, settings)
         self.device = device
-        self._capture: Capture | None = None
+        self._capture: CaptureProcess | None = None
 
     @property
     def lasting_device(self) -> int | str | None:
@@ -41,7 +41,7 @@ class Microphone(Source):
 
     def read(self) -> Iterator[Block]:
         self.running.add(self)
-        with Capture() as self._capture:
+        with CaptureProcess() as self._capture:
             try:
                 device = self.device = self._find(self._capture.devices())
                 asked = min(self.settings.channel or 1, device.most_channels)

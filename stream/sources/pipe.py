@@ -36,7 +36,7 @@ class Pipe(Source):
             ) from error
 
 
-class StandingPipe(Pipe):
+class PersistentPipe(Pipe):
     """A named pipe that is waited for, and outlives its writers. Each may send another format."""
 
     endless = True

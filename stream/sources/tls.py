@@ -20,7 +20,7 @@ REMEDY = (
 )
 
 
-class Trust:
+class CertificatePolicy:
     """Which certificates one source accepts, for FFmpeg's connections and for Python's."""
 
     def __init__(self, settings: SourceSettings) -> None:

@@ -13,7 +13,7 @@ import soxr
 
 from mclnn.model.audio.conditioning import as_float
 from mclnn.model.audio.decoder import Decoder, Incomplete, NotAudio, read_audio
-from mclnn.model.audio.timeline import Timeline
+from mclnn.model.audio.timeline import GapFinder
 from mclnn.model.common.errors import MclnnError
 from tests.rigs import sounds
 from tests.rigs.streams import Unseekable, encoded
@@ -220,7 +220,7 @@ def test_training_gets_a_damaged_file_with_a_warning_and_a_silent_gap(caplog, mo
 
 @pytest.mark.parametrize("drift", [0.995, 1, 1.005])
 def test_lost_packets_are_told_from_jitter_and_drift(drift):
-    timeline, jitter = Timeline(), np.random.default_rng(0).uniform(0, 0.008, 5_000)
+    timeline, jitter = GapFinder(), np.random.default_rng(0).uniform(0, 0.008, 5_000)
     kept = [n for n in range(5_000) if n % 20 != 10]
     gaps = [timeline.gap_before(n * 0.02 * drift + jitter[n], 0.02, 0.6 * 0.02) for n in kept]
     assert {n for n, gap in zip(kept, gaps, strict=True) if gap} == set(range(11, 5_000, 20))

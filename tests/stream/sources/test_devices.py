@@ -52,7 +52,7 @@ def test_the_callback_counts_what_an_overflow_lost(monkeypatch):
     clock = iter([0, 0.1, 0.2, 1.3])
     monkeypatch.setattr(capture, "time", SimpleNamespace(monotonic=lambda: next(clock)))
     records = []
-    recorder = capture.Recorder(1_000, records.append)
+    recorder = capture.BlockWriter(1_000, records.append)
     for overflow in (False, True, True):
         recorder.callback(b"a", 100, None, SimpleNamespace(input_overflow=overflow))
     assert records == [lost.to_bytes(4, "little") + b"a" for lost in (0, 100, 1_000)]
