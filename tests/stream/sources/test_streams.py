@@ -134,10 +134,9 @@ def test_hls_bursts_are_no_loss_and_a_new_connection_hears_nothing_twice():
     with StreamServer(answer) as server, Watched(f"{server.url}/a.m3u8", 1) as watched:
         watched.hear(2)
         watched.items = watched.all(Block)  # a busy machine may be slow to connect
+        # The quiet after a segment of 3 s may last longer than that, though the setting says 1 s.
+        assert float(watched.expect(Lost).detail.removeprefix("no audio for ").split()[0]) > 3
         listed = b"gone"
-        # Whenever the silence is noticed, it was allowed as long as the burst, and not just 1 s.
-        overdue = until(lambda: [one for one in watched.all(Lost) if "no audio" in one.detail])
-        assert float(overdue[0].detail.split()[3]) > 3
         until(lambda: any("cannot read" in lost.detail for lost in watched.all(Lost)), 60)
         listed = playlist(0, 3, 3)
         until(lambda: asked.count("/3.ts") > 1)
