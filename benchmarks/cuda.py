@@ -119,7 +119,7 @@ class Checks:
         preset = TRAINING_PRESET.format(batches=batches, batch_size=size)
         (self._folder / "preset.toml").write_text(preset)
         began = time.monotonic()
-        self._run("model.training.cli", "data", "-o", "run", "--preset", "preset.toml")
+        self._run("stream.measure.train", "data", "-o", "run", "--preset", "preset.toml")
         seconds = time.monotonic() - began
         self._run("export.cli", "run/best.pt", "-o", "trained.onnx")
         return f"{batches} batches of {size} scenes, {seconds:.0f} s with the start; it exports"

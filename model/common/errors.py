@@ -18,6 +18,7 @@ TRACEBACK_VARIABLE = "MCLNN_TRACEBACK"
 
 EXTRA_MODULES = {
     "train": ("torch", "scipy", "joblib"),
+    "teachers": ("transformers", "huggingface_hub", "safetensors", "sklearn"),
     "eval": ("torch", "scipy", "joblib", "sklearn", "matplotlib"),
     "search": ("scipy", "joblib", "sklearn", "matplotlib", "cachetools", "rapidfuzz"),
     "annotations": ("psds_eval", "mir_eval", "sklearn", "matplotlib"),
@@ -25,7 +26,7 @@ EXTRA_MODULES = {
     "cluster": ("distributed",),
     "mqtt": ("paho",),
     "notify": ("apprise",),
-    "web": ("starlette", "uvicorn"),
+    "web": ("starlette", "uvicorn", "tomlkit", "itsdangerous"),
     "metrics": ("prometheus_client",),
     "plot": ("matplotlib",),
 }

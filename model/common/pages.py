@@ -33,7 +33,7 @@ def image(figure: Figure, what: str) -> str:
     return f'<img alt="{what}" src="data:image/png;base64,{data}">'
 
 
-def write_page(title: str, parts: Iterable[str], path: Path, labels: Iterable[str] = ()) -> None:
+def write_page(title: str, parts: Iterable[str], path: Path) -> None:
     """Give `parts` lazily, so that their plots are drawn with fonts for any script."""
     with legible():
         page = "\n".join([HEAD, tag("title", title), tag("h1", title), *parts])

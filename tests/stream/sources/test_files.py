@@ -11,9 +11,17 @@ import soxr
 
 from mclnn.stream import Listener, MclnnError, UsageError, classify
 from tests.rigs import needs, sounds
-from tests.rigs.commands import listen, matching, refused, run, started
+from tests.rigs.commands import listen, matching, refused, run, run_here, started
 
 SIREN = sounds.sound("siren")
+
+
+@pytest.fixture
+def listen_here(capfd):
+    """The JSON lines of the command, run in this process to save its start."""
+    return lambda *arguments: [
+        json.loads(line) for line in run_here(capfd, "--json", *arguments).out.splitlines()
+    ]
 
 
 def labels_in(samples, name="a.wav", rate=16_000, subtype="FLOAT"):
@@ -83,19 +91,19 @@ def test_a_long_sound_is_one_event_that_lasts():
 @pytest.mark.parametrize(
     ("samples", "has_label"), [(SIREN[:0], False), (SIREN * 0, False), (SIREN[20_000:20_050], True)]
 )
-def test_the_summary_has_a_label_unless_there_was_no_sound(samples, has_label):
-    [summary] = matching(listen(sounds.save(Path("a.wav"), samples)), type="summary")
+def test_the_summary_has_a_label_unless_there_was_no_sound(samples, has_label, listen_here):
+    [summary] = matching(listen_here(sounds.save(Path("a.wav"), samples)), type="summary")
     assert (summary["label"] is not None) == has_label
     assert summary["seconds"] == round(len(samples) / 16_000, 3)
 
 
-def test_json_lines_have_exactly_the_documented_fields(model):
-    lines = listen(sounds.save(Path("yard.wav"), SIREN), "--scores")
+def test_json_lines_have_exactly_the_documented_fields(model, listen_here):
+    lines = listen_here(sounds.save(Path("yard.wav"), SIREN), "--scores")
     event = ["type", "source", "label", "time", "decided", "score", "clock"]
     event += ["id", "began", "level_db"]
     assert {line["type"]: list(line) for line in lines} == {
         "start": event,
-        "end": [*event, "duration"],
+        "end": [*event, "duration", "interrupted"],
         "scores": ["type", "source", "time", "scores"],
         "summary": ["type", "source", "seconds", "dropped", "label", "scores"],
     }
@@ -148,14 +156,14 @@ def test_hundreds_of_files_queue_and_none_hears_the_one_before():
     assert summaries[0]["scores"] == summaries[-1]["scores"]
 
 
-def test_duration_stops_after_that_much_audio():
-    assert listen(sounds.save(Path("a.wav"), SIREN), "--duration", 2.5)[-1]["seconds"] == 2.5
+def test_duration_stops_after_that_much_audio(listen_here):
+    assert listen_here(sounds.save(Path("a.wav"), SIREN), "--duration", 2.5)[-1]["seconds"] == 2.5
 
 
-def test_wav_on_standard_input_is_heard_like_the_file():
+def test_wav_on_standard_input_is_heard_like_the_file(listen_here):
     data = sounds.wav(np.stack([SIREN, SIREN], axis=1), subtype="PCM_24")
     Path("a.wav").write_bytes(data)
-    piped, stored = listen("-", input=data)[-1], listen("a.wav")[-1]
+    piped, stored = listen("-", input=data)[-1], listen_here("a.wav")[-1]
     assert piped["seconds"] == 6
     assert piped["scores"] == pytest.approx(stored["scores"], abs=1e-4)
 
