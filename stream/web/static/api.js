@@ -1,5 +1,12 @@
 // Requests to the listener. Addresses are relative, so that a proxy may serve the page under a path.
 
+// A browser keeps no cookie for a page that another site frames, so there the page holds the token.
+const FRAMED = window.top !== window;
+let token = "";
+try {
+  token = (FRAMED && localStorage.getItem("token")) || "";
+} catch {} // storage is blocked, so the token is asked for at each visit
+
 /** The listener answered, and said no. */
 export class Refusal extends Error {
   /**
@@ -19,7 +26,11 @@ export class Refusal extends Error {
  */
 export async function request(path, options = {}) {
   const unreachable = new Error("The listener cannot be reached.");
-  const response = await fetch(`api/${path}`, options).catch(() => Promise.reject(unreachable));
+  const headers = new Headers(options.headers);
+  if (token) headers.set("authorization", `Bearer ${token}`);
+  const response = await fetch(`api/${path}`, { ...options, headers }).catch(() =>
+    Promise.reject(unreachable),
+  );
   if (response.ok) return response;
   // An answer that is not JSON comes from a proxy.
   const { error } = await response.json().catch(() => Promise.reject(unreachable));
@@ -43,7 +54,30 @@ export async function post(path, body) {
   return (await request(path, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
 
+/** @param {string} typed */
+export async function logIn(typed) {
+  await post("login", { token: typed });
+  if (!FRAMED) return;
+  token = typed.trim();
+  try {
+    localStorage.setItem("token", token);
+  } catch {}
+}
+
+/**
+ * The route's file, fetched into memory, as an address for an element.
+ * @param {string} path
+ */
+export async function fileAddress(path) {
+  return URL.createObjectURL(await (await request(path)).blob());
+}
+
+/** Whether a plain link to a route would lack the token. */
+export function linksAreLocked() {
+  return Boolean(token);
+}
+
 /** @param {number} seconds */
-export function pause(seconds) {
+export function sleep(seconds) {
   return new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 }

@@ -3,7 +3,8 @@
 import { addressWith } from "./address.js";
 import { cssShare, el, fillOnChange, icon } from "./dom.js";
 import { feed } from "./feed.js";
-import { labelTag } from "./sounds.js";
+import { fitText } from "./fit.js";
+import { labelTag, urgency } from "./sounds.js";
 import { LIVE_SECONDS } from "./spectrogram.js";
 import { capitalised, counted, level, percent, sentence } from "./words.js";
 
@@ -31,9 +32,11 @@ export class SourceCard {
   /**
    * @param {string} name
    * @param {Size} size
+   * @param {boolean} projected Whether the current sounds' names fill the room that they are given.
    */
-  constructor(name, size) {
+  constructor(name, size, projected = false) {
     this.size = size;
+    this.projected = projected;
     const title = el("bdi", { title: name }, name);
     const link = size === "large" ? title : el("a", { href: addressWith({ source: name }) }, title);
     this.element = el(
@@ -49,26 +52,34 @@ export class SourceCard {
       const em = Number.parseFloat(getComputedStyle(this.#film).fontSize);
       this.#nameSeconds = (LIVE_SECONDS * MARK_NAME_EMS * em) / contentRect.width;
     }).observe(this.#film);
+    if (projected) new ResizeObserver(() => this.#fit()).observe(this.#now);
+  }
+
+  #fit() {
+    if (this.projected) fitText(this.#now);
   }
 
   /** @param {Source} source */
   show(source) {
     const { state, detail, clipping, dropped } = source;
     const labels = source.on.map(({ label }) => label).reverse();
-    labels.sort((a, b) => Number(feed.isAlert(b)) - Number(feed.isAlert(a)));
+    labels.sort((a, b) => urgency(b) - urgency(a));
+    const muted = source.pauses.some(({ kind }) => kind === "mute") && state === "listening";
     this.element.dataset.state = state;
     this.element.classList.toggle(
       "alerting",
       labels.some((label) => feed.isAlert(label)),
     );
-    fillOnChange(this.#state, state, () => [icon(state), capitalised(state)]);
+    fillOnChange(this.#state, [state, muted], () =>
+      muted ? [icon("paused"), "Muted"] : [icon(state), capitalised(state)],
+    );
     const facts = [
       state === "listening" && detail,
       dropped && `${counted(dropped, "sample")} lost`,
     ];
     const shownFacts = facts.filter(Boolean).join(" · ");
     fillOnChange(this.#detail, shownFacts, () => [shownFacts]);
-    fillOnChange(this.#now, [state, labels], () => this.#headline(state, labels));
+    if (fillOnChange(this.#now, [state, labels], () => this.#headline(state, labels))) this.#fit();
     const clipped = clipping ? "It is clipping; lower the gain" : "";
     const cause = state === "lost" || state === "silent" ? detail : clipped;
     fillOnChange(this.#cause, cause, () => [cause && sentence(cause)]);
@@ -83,8 +94,9 @@ export class SourceCard {
    * @param {string[]} labels
    */
   #headline(state, labels) {
-    if (state === "lost") return [icon(state), "Lost"];
-    if (state === "silent") return [icon(state), "Silent"];
+    if (state !== "listening" && state !== "opening") {
+      return [el("span.label", {}, icon(state), capitalised(state))];
+    }
     if (labels.length) return labels.map(labelTag);
     return [el("span.faint", {}, state === "opening" ? "Opening…" : "Nothing heard")];
   }
@@ -120,14 +132,16 @@ export class SourceCard {
     if (canvas.parentNode !== this.#film) this.#film.replaceChildren(canvas, this.#marks);
     const marks = marksOf(source, end, this.#nameSeconds);
     fillOnChange(this.#marks, marks.length && [marks, end], () =>
-      marks.map(({ label, from, to, lane }) => {
-        const mark = el(feed.isAlert(label) ? "div.mark.alert" : "div.mark", {}, labelTag(label));
-        mark.style.left = cssShare(
-          1 - Math.min(end - from, LIVE_SECONDS - GLIDE_SECONDS) / LIVE_SECONDS,
-        );
-        mark.style.right = cssShare((end - to) / LIVE_SECONDS);
-        mark.style.setProperty("--lane", String(lane));
-        return mark;
+      marks.flatMap(({ label, from, to, lane }) => {
+        const alert = feed.isAlert(label) ? ".alert" : "";
+        const [span, name] = [el(`div.span${alert}`), el(`div.mark${alert}`, {}, labelTag(label))];
+        const left = 1 - Math.min(end - from, LIVE_SECONDS - GLIDE_SECONDS) / LIVE_SECONDS;
+        span.style.right = cssShare((end - to) / LIVE_SECONDS);
+        for (const part of [span, name]) {
+          part.style.setProperty("--left", cssShare(left));
+          part.style.setProperty("--lane", String(lane));
+        }
+        return [span, name];
       }),
     );
     // New columns come in steps. Gliding over each step makes the scrolling smooth.
@@ -160,9 +174,10 @@ function marksOf(source, end, nameSeconds) {
   return spans
     .sort((a, b) => a.from - b.from)
     .map((span) => {
+      const nameFrom = Math.min(span.from, end - nameSeconds); // a name never leaves by the right
       const lane = Math.max(
         0,
-        freeFrom.findIndex((time) => time <= span.from),
+        freeFrom.findIndex((time) => time <= nameFrom),
       );
       freeFrom[lane] = Math.max(span.to, span.from + nameSeconds);
       return { ...span, lane };

@@ -1,5 +1,7 @@
 // Building elements. Text only ever enters the page as text nodes, never as markup.
 
+import { sentence } from "./words.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
@@ -24,30 +26,46 @@ export function el(what, attributes = {}, ...children) {
 }
 
 /**
- * Replaces an element's children.
+ * Replaces an element's children. The keyboard keeps its place: see `refocus`.
  * @template {Element} Parent
  * @param {Parent} parent
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
+  const focused = parent.querySelector(":focus");
   parent.replaceChildren(...children.flatMap((child) => child || []));
+  if (focused) refocus(focused, parent);
   return parent;
+}
+
+/**
+ * Gives the focus back to `control`. If that has gone, the focus goes to the control with the same
+ * `data-key`, or else to the nearest region around `parent` that can take it.
+ * @param {Element} control
+ * @param {Element} parent
+ */
+export function refocus(control, parent) {
+  const key = control.getAttribute("data-key");
+  const twin = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const target = control.isConnected ? control : twin || parent.closest("[tabindex]");
+  /** @type {HTMLElement} */ (target ?? byId("view")).focus({ preventScroll: true });
 }
 
 /** @type {WeakMap<Element, string>} */
 const filledFrom = new WeakMap();
 
 /**
- * Like `fill`, but only if `state` differs from last time. That keeps focus and selections.
+ * Like `fill`, but only if `state` differs from last time. It says whether it did.
  * @param {Element} parent
  * @param {unknown} state
  * @param {() => Child[]} build
  */
 export function fillOnChange(parent, state, build) {
   const key = JSON.stringify(state);
-  if (filledFrom.get(parent) === key) return;
+  if (filledFrom.get(parent) === key) return false;
   filledFrom.set(parent, key);
   fill(parent, ...build());
+  return true;
 }
 
 /** @param {string} id */
@@ -66,13 +84,16 @@ const ICONS = {
   back: "M14 6l-6 6 6 6",
   check: "M5 12.5l4.5 4.5L19 7.5",
   close: "M6 6l12 12M18 6L6 18",
+  delete: "M5 7h14M10 7V4.5h4V7M7 7l.8 13h8.4L17 7",
   download: "M12 4v11M7.5 11l4.5 4.5 4.5-4.5M5 20h14",
   expand: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  kept: "M7 4h10v16l-5-4-5 4z",
   listening: "M4 10.5v3M8 7.5v9M12 4v16M16 8.5v7M20 11v2",
   lock: "M6 11h12v9H6zM8.5 11V8a3.5 3.5 0 0 1 7 0v3",
   lost: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M9 9l6 6M15 9l-6 6",
   opening: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2",
   pause: "M8.5 6v12M15.5 6v12",
+  paused: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M10 9v6M14 9v6",
   play: "M8 5.5v13l10.5-6.5z",
   silent: "M3.5 9.5v5h3.5l4.5 4v-13L7 9.5zM16 9.5l5 5M21 9.5l-5 5",
   warning: "M12 4L2.5 20h19zM12 10v4.5M12 17.2v.1",
@@ -111,6 +132,11 @@ export function notice(text, tone = "warn") {
   return el(`p.notice.${tone}`, {}, icon("warning"), el("span", {}, text));
 }
 
+/** @param {unknown} error */
+export function failure(error) {
+  return notice(sentence(error), "bad");
+}
+
 let toastTimer = 0;
 
 /** @param {string} text Shown for a few seconds, at the foot of the page. */
@@ -118,31 +144,4 @@ export function toast(text) {
   fill(byId("toast"), el("p", {}, icon("check"), text));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(byId("toast")), 6000);
-}
-
-/**
- * Opens a modal dialog, which removes itself when it is closed.
- * @param {Child[]} title
- */
-export function openDialog(...title) {
-  const heading = el("h2", { id: `title-${performance.now()}` }, ...title);
-  const body = el("div.stack");
-  const close = el(
-    "button.plain",
-    { "aria-label": "Close", onclick: () => dialog.close() },
-    icon("close"),
-  );
-  /** @type {HTMLDialogElement} */
-  const dialog = el(
-    "dialog",
-    {
-      "aria-labelledby": heading.id,
-      onclose: () => dialog.remove(),
-      onmousedown: (event) => event.target === dialog && dialog.close(), // on the backdrop
-    },
-    el("div.sheet", {}, el("header", {}, heading, close), body),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-  return { dialog, heading, body };
 }

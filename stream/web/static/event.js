@@ -1,37 +1,44 @@
-// An event's dialog: what was heard, its clip, and the way to correct it.
+// An event's dialog: what was heard, its clip, and the ways to correct, keep and delete it.
 
-import { get, pause, Refusal } from "./api.js";
-import { correctionButtons } from "./correct.js";
-import { cssShare, el, empty, fill, fillOnChange, icon, notice, openDialog } from "./dom.js";
+import { get, Refusal, sleep } from "./api.js";
+import { correctionButtons, undoCorrectionOf } from "./correct.js";
+import { openDialog } from "./dialog.js";
+import { el, empty, failure, fill, fillOnChange, icon } from "./dom.js";
+import { confirmDeletion, keep, queryOfIds } from "./edits.js";
 import { feed } from "./feed.js";
-import { labelTag } from "./sounds.js";
-import { paint } from "./spectrogram.js";
-import { clockTime, dayName, length, level, percent, position, sentence } from "./words.js";
+import { action, choice, downloadLink, scrubber } from "./forms.js";
+import { Player } from "./player.js";
+import { labelName, labelTag, UNKNOWN } from "./sounds.js";
+import { clockTime, dayName, length, level, percent, position } from "./words.js";
+
+const JUST_BEGUN_TRIES = 5; // a sound that has only just begun takes a moment to reach the history
 
 /**
  * Opens the dialog, and follows the event until it has ended.
  * @param {string} id
+ * @param {{readOnly?: boolean}} options
  */
-export function openEvent(id) {
+export function openEvent(id, { readOnly = false } = {}) {
   const { dialog, heading, body } = openDialog("Event");
 
   async function follow() {
-    while (dialog.open) {
+    for (let tries = 1; dialog.open; tries++) {
       try {
         /** @type {StoredEvent} */
         const event = await get(`events/${encodeURIComponent(id)}`);
         fill(heading, labelTag(event.label));
-        fillOnChange(body, event, () => contents(event, () => dialog.close()));
-        body.querySelector("button")?.focus();
+        if (fillOnChange(body, event, () => contents(event, dialog, readOnly))) {
+          /** @type {HTMLElement | null} */ (body.querySelector(".play"))?.focus();
+        }
         if (event.state !== "on") return;
       } catch (error) {
-        // A sound that has only just begun takes a moment to reach the history.
-        if (!(error instanceof Refusal && error.status === 404 && feed.sounds.has(id))) {
-          fill(body, notice(sentence(error), "bad"));
+        const missing = error instanceof Refusal && error.status === 404;
+        if (!(missing && feed.sounds.has(id) && tries < JUST_BEGUN_TRIES)) {
+          fill(body, failure(error)).role = "alert";
           return;
         }
       }
-      await pause(1);
+      await sleep(1);
     }
   }
 
@@ -41,9 +48,10 @@ export function openEvent(id) {
 
 /**
  * @param {StoredEvent} event
- * @param {() => void} close
+ * @param {HTMLDialogElement} dialog
+ * @param {boolean} readOnly
  */
-function contents(event, close) {
+function contents(event, dialog, readOnly) {
   const { began, duration } = event;
   const facts = Object.entries({
     When: began ? `${dayName(began)}, ${clockTime(began)}` : `${position(event.time)} in`,
@@ -56,84 +64,70 @@ function contents(event, close) {
   if (event.state === "on") {
     return [table, empty("listening", "Still going on", "Its clip comes when the sound ends.")];
   }
-  if (!event.clip) {
-    const why = `${sentence(event.why_no_clip)} Without a clip, it cannot be corrected.`;
-    return [table, empty("silent", "No clip", why)];
-  }
-  const buttons = correctionButtons([event.id], close);
-  const footer = el("footer", {}, el("span", {}, "Was that wrong?"), ...buttons);
-  return [table, player(event.id, event.clip), footer];
+  const clip = event.clip
+    ? clipPlayer(event, dialog)
+    : empty("silent", "No clip", event.why_no_clip);
+  return readOnly ? [table, clip] : [table, clip, correcting(event), owning(event)];
 }
 
 /**
- * The clip's spectrogram, which is also its slider, above a play button.
- * @param {string} id
- * @param {string} clip
+ * @param {StoredEvent} event
+ * @param {HTMLDialogElement} dialog
  */
-function player(id, clip) {
-  const canvas = el("canvas");
-  const playhead = el("i.playhead");
-  const time = el("span.figure");
-  const trouble = el("div");
-  const audio = el("audio", { src: clip, preload: "auto" });
-  const button = el("button.primary", {
-    onclick: () => (audio.paused ? audio.play().catch(complain) : audio.pause()),
-  });
-  const slider = el("input", {
-    type: "range",
-    max: 0,
-    step: 0.1,
-    value: 0,
-    "aria-label": "Position in the clip",
-    oninput: () => {
-      audio.currentTime = slider.valueAsNumber;
-      show();
-    },
-  });
-
-  function complain() {
-    if (audio.error) fill(trouble, notice("The clip could not be played.", "bad"));
-  }
-
-  function show() {
-    const { paused, currentTime } = audio;
-    const seconds = Number(slider.max);
-    fillOnChange(button, paused, () => [
-      icon(paused ? "play" : "pause"),
-      paused ? "Play" : "Pause",
-    ]);
-    slider.valueAsNumber = currentTime;
-    playhead.style.left = cssShare(seconds && currentTime / seconds);
-    time.textContent = `${position(currentTime)} / ${position(seconds)}`;
-  }
-
-  function showEachFrame() {
-    show();
-    if (!audio.paused) requestAnimationFrame(showEachFrame);
-  }
-
-  audio.addEventListener("play", showEachFrame);
-  audio.addEventListener("error", complain);
-  get(`events/${encodeURIComponent(id)}/spectrogram`).then(
-    (spectrogram) => {
-      paint(canvas, spectrogram);
-      slider.max = spectrogram.seconds;
-      show();
-    },
-    (error) => fill(trouble, notice(sentence(error), "bad")),
+function clipPlayer(event, dialog) {
+  const route = `events/${encodeURIComponent(event.id)}`;
+  const player = new Player(route);
+  const slider = scrubber(player.picture, "Position in the clip", (share) =>
+    player.seek(share * player.seconds),
   );
-  show();
-  const save = el(
-    "a.button.plain",
-    { href: clip, download: `${id}.flac` },
-    icon("download"),
-    "Save",
-  );
+  slider.step = "0.1";
+  player.onMove = (seconds) => {
+    slider.max = String(player.seconds);
+    slider.valueAsNumber = seconds;
+    slider.ariaValueText = `${seconds.toFixed(1)} of ${player.seconds.toFixed(1)} seconds`;
+  };
+  dialog.addEventListener("close", () => player.close());
+  const save = downloadLink("Save", `${event.id}.flac`, `${route}/clip`);
+  const controls = el("div.toolbar", {}, player.button, player.clock, save);
+  return el("div.player.stack", {}, player.picture, controls, player.trouble);
+}
+
+/** @param {StoredEvent} event */
+function correcting(event) {
+  const [nothing, something] = correctionButtons([event.id]);
+  if (event.heard_as) {
+    const mark = `Corrected. It was heard as “${labelName(event.heard_as)}”.`;
+    const undo = el("button", { onclick: action(() => undoCorrectionOf(event.id)) }, "Undo");
+    return el("footer", {}, el("span", {}, mark), undo, fill(something, "Change…"));
+  }
+  if (event.label === UNKNOWN) {
+    const question = "Do you know this sound?";
+    return el("footer", {}, el("span", {}, question), fill(something, "Name it…"));
+  }
+  return el("footer", {}, el("span", {}, "Was that wrong?"), nothing, something);
+}
+
+/** @param {StoredEvent} event */
+function owning({ id, kept }) {
+  const box = el("input", { type: "checkbox", checked: kept });
+  let stored = kept;
+  const store = action(async () => {
+    try {
+      while (stored !== box.checked) {
+        const wanted = box.checked; // it may be ticked again before the answer comes
+        await keep([id], wanted);
+        stored = wanted;
+      }
+    } finally {
+      box.checked = stored;
+    }
+  });
+  box.addEventListener("change", store);
+  const remove = action(() => confirmDeletion(queryOfIds([id])));
   return el(
-    "div.player.stack",
+    "div.toolbar.owning",
     {},
-    el("div.spectrogram", {}, canvas, playhead, slider),
-    el("div.toolbar", {}, button, time, save, audio),
-    trouble,
+    choice(box, "Keep it for good"),
+    el("button.plain", { onclick: remove }, icon("delete"), "Delete…"),
   );
 }

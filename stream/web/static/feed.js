@@ -1,6 +1,6 @@
 // The live feed: one connection for the whole page, and all that it has said.
 
-import { pause, Refusal, request } from "./api.js";
+import { Refusal, request, sleep } from "./api.js";
 import { ScrollingSpectrogram } from "./spectrogram.js";
 
 const RETRY_SECONDS = 1;
@@ -12,15 +12,19 @@ const KEPT_SOUNDS = 200;
  * a sound starts.
  */
 class Feed extends EventTarget {
-  /** @type {"connecting" | "live" | "paused" | "stopped" | "unreachable" | "locked" | "refused"} */
+  /** @type {"connecting" | "live" | "hidden" | "stopped" | "unreachable" | "locked" | "refused"} */
   status = "connecting";
   refusal = "";
   /** @type {Setup} */
-  setup = { model: "", labels: [], alert_labels: [] };
+  setup = { model: "", labels: [], alert_labels: [], names: {}, severities: {} };
+  /** @type {string | null} Why the listener did not take up the latest change to its files. */
+  refusedReload = null;
   /** @type {Source[]} */
   sources = [];
   /** @type {Map<string, Sound>} The latest line of each recent sound, oldest first, by id. */
   sounds = new Map();
+  /** @type {Record<string, Partial<StoredEvent> | null>} Recent sounds since corrected or deleted. */
+  amended = {};
   /** @type {Map<string, ScrollingSpectrogram>} By source. They go on while another view shows. */
   spectrograms = new Map();
   #focus = "";
@@ -44,7 +48,7 @@ class Feed extends EventTarget {
     this.#connection = new AbortController();
     const { signal } = this.#connection;
     if (document.hidden && this.status === "live") {
-      this.status = "paused";
+      this.status = "hidden";
       this.dispatchEvent(new Event("change"));
     }
     while (!signal.aborted && !document.hidden) {
@@ -56,7 +60,7 @@ class Feed extends EventTarget {
       } else if (this.status !== "stopped") this.status = "unreachable";
       this.dispatchEvent(new Event("change"));
       if (this.status === "locked") return;
-      await pause(RETRY_SECONDS);
+      await sleep(RETRY_SECONDS);
     }
   }
 
@@ -100,6 +104,7 @@ class Feed extends EventTarget {
     if (kind === "frame") {
       this.status = "live";
       this.sources = data.sources;
+      this.refusedReload = data.refused_reload;
       this.spectrograms = new Map(
         this.sources.map(({ name, mel }) => {
           const spectrogram = this.spectrograms.get(name) ?? new ScrollingSpectrogram();
@@ -114,7 +119,8 @@ class Feed extends EventTarget {
     } else if (kind === "setup") {
       this.setup = data;
       this.dispatchEvent(new Event("setup"));
-    } else if (kind === "stopped") this.status = "stopped";
+    } else if (kind === "amended") this.amended = data;
+    else if (kind === "stopped") this.status = "stopped";
   }
 }
 

@@ -1,8 +1,9 @@
-// The history's filter. Each control only changes the address; the view is then built from that.
+// The history's filter. Its controls change the address, and are never rebuilt under the hand.
 
 import { addressWith } from "./address.js";
-import { el } from "./dom.js";
-import { labelName } from "./words.js";
+import { el, fill, notice } from "./dom.js";
+import { choice, field, setOptions } from "./forms.js";
+import { labelName, sortedByName } from "./sounds.js";
 
 const DEFAULT_SINCE = "24h";
 export const ALL_TIME = "all";
@@ -16,6 +17,7 @@ const PERIODS = new Map([
   [ALL_TIME, "All time"],
   [CUSTOM, "From… to…"],
 ]);
+const SETTLE_SECONDS = 0.8; // browsers report a date after each digit, and each turn of a wheel
 
 /**
  * The routes' query for the address's filter.
@@ -23,89 +25,167 @@ const PERIODS = new Map([
  */
 export function queryOf(params) {
   const query = new URLSearchParams(params);
-  if (!query.has("since")) query.set("since", DEFAULT_SINCE);
+  query.delete("event");
+  if (!query.has("since") && !query.has("until")) query.set("since", DEFAULT_SINCE);
   if (query.get("since") === ALL_TIME) query.delete("since");
   query.set("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
   return query;
 }
 
-/**
- * @param {URLSearchParams} params
- * @param {Timeline | undefined} timeline It is missing if the filter was refused.
- */
-export function filterControls(params, timeline) {
-  const since = params.get("since") ?? DEFAULT_SINCE;
-  const period = params.has("until") || !PERIODS.has(since) ? CUSTOM : since;
-  const [from, to] = [timeline?.edges[0] ?? "", timeline?.edges.at(-1) ?? ""];
-  const go = (/** @type {Record<string, string>} */ changes) =>
-    location.assign(addressWith(changes));
+/** @param {Record<string, string>} changes */
+const go = (changes) => location.assign(addressWith(changes));
 
-  /**
-   * @param {string} name
-   * @param {string} all
-   * @param {string[]} known
-   * @param {(value: string) => string} shownAs
-   */
-  function choiceOf(name, all, known, shownAs) {
-    const chosen = params.get(name) ?? "";
-    const options = new Map([["", all]]);
-    for (const value of [...known, chosen].filter(Boolean)) options.set(value, shownAs(value));
-    const title = name === "label" ? "Sound" : "Source";
-    return choice(title, options, chosen, (value) => go({ [name]: value }));
-  }
-
-  return [
-    choice("Period", PERIODS, period, (value) =>
-      go(value === CUSTOM ? { since: from, until: to } : { since: value, until: "" }),
-    ),
-    period === CUSTOM && moment("From", from, (value) => go({ since: value, until: to })),
-    period === CUSTOM && moment("To", to, (value) => go({ until: value })),
-    choiceOf("label", "All sounds", timeline?.labels ?? [], labelName),
-    choiceOf("source", "All sources", timeline?.sources ?? [], String),
-  ];
-}
-
-/**
- * @param {string} title
- * @param {Map<string, string>} options
- * @param {string} chosen
- * @param {(value: string) => void} choose
- */
-function choice(title, options, chosen, choose) {
-  const select = el(
-    "select",
-    { id: `filter-${title}`, onchange: () => choose(select.value) },
-    ...[...options].map(([value, text]) =>
-      el("option", { value, selected: value === chosen }, text),
+export class FilterControls {
+  #period = el("select", { onchange: () => this.#choosePeriod() });
+  #label = el("select", { onchange: () => go({ label: this.#label.value }) });
+  #source = el("select", { onchange: () => go({ source: this.#source.value }) });
+  #from = this.#dateInput();
+  #to = this.#dateInput();
+  #dates = [field("From", this.#from), field("To", this.#to)];
+  #trouble = el("div.trouble", { role: "alert" });
+  /** @type {Record<string, HTMLInputElement>} By their names in the address. */
+  #others = {
+    min_level: el("input", { type: "number", step: "any", placeholder: "-40" }),
+    min_seconds: el("input", { type: "number", step: "any", min: 0, placeholder: "10" }),
+    hours: el("input", { placeholder: "22:00-07:00" }),
+  };
+  #kept = el("input", {
+    type: "checkbox",
+    onchange: () => go({ kept: this.#kept.checked ? "1" : "" }),
+  });
+  #more = el(
+    "details",
+    {},
+    el("summary", {}, "More filters"),
+    el(
+      "div.filters",
+      {},
+      field("At least this loud, in dBFS", this.#others.min_level),
+      field("At least this long, in seconds", this.#others.min_seconds),
+      field("Each day, in these hours", this.#others.hours),
+      choice(this.#kept, "Only kept events"),
     ),
   );
-  return el("div.field", {}, el("label", { for: select.id }, title), select);
+  /** @type {string[]} The period that is shown. */
+  #edges = [];
+  #timer = 0;
+  #datesTyped = false;
+
+  element = el(
+    "div.filtering",
+    { role: "search" },
+    el(
+      "div.filters",
+      {},
+      field("Period", this.#period),
+      ...this.#dates,
+      field("Sound", this.#label),
+      field("Source", this.#source),
+    ),
+    this.#trouble,
+    this.#more,
+  );
+
+  /** @param {AbortSignal} signal */
+  constructor(signal) {
+    for (const [name, input] of Object.entries(this.#others)) {
+      input.addEventListener("change", () => go({ [name]: input.value }));
+    }
+    signal.addEventListener("abort", () => clearTimeout(this.#timer));
+  }
+
+  /**
+   * @param {URLSearchParams} params
+   * @param {Timeline | undefined} timeline The latest that was not refused.
+   */
+  show(params, timeline) {
+    const since = params.get("since") ?? DEFAULT_SINCE;
+    const period = params.has("until") || !PERIODS.has(since) ? CUSTOM : since;
+    this.#edges = timeline ? [timeline.edges[0], timeline.edges[timeline.edges.length - 1]] : [];
+    offer(this.#period, [...PERIODS], period);
+    for (const element of this.#dates) element.hidden = period !== CUSTOM;
+    const editing = [this.#from, this.#to].some((input) => input === document.activeElement);
+    if (!editing && !this.#datesTyped) {
+      const named = [params.get("since"), params.get("until")];
+      [this.#from.value, this.#to.value] = named.map((time, end) =>
+        localTime(time?.endsWith("Z") ? time : this.#edges[end]),
+      );
+    }
+    const labels = sortedByName(timeline?.labels ?? []);
+    offerNames(this.#label, "All sounds", labels, params.get("label"), labelName);
+    offerNames(this.#source, "All sources", timeline?.sources ?? [], params.get("source"), String);
+    for (const [name, input] of Object.entries(this.#others)) {
+      if (input !== document.activeElement) input.value = params.get(name) ?? "";
+    }
+    this.#kept.checked = params.has("kept");
+    this.#more.open ||= ["kept", ...Object.keys(this.#others)].some((name) => params.has(name));
+  }
+
+  #choosePeriod() {
+    const [since, until] = this.#edges.map((edge) => new Date(edge).toISOString());
+    const { value } = this.#period;
+    this.#datesTyped = false;
+    fill(this.#trouble);
+    go(value === CUSTOM ? { since, until } : { since: value, until: "" });
+  }
+
+  #dateInput() {
+    return el("input", {
+      type: "datetime-local",
+      min: "1970-01-01T00:00",
+      max: "8999-12-31T00:00",
+      oninput: () => {
+        this.#datesTyped = true;
+        clearTimeout(this.#timer);
+        this.#timer = setTimeout(() => this.#commitDates(), 1000 * SETTLE_SECONDS);
+      },
+      onkeydown: ({ key }) => key === "Enter" && this.#commitDates(),
+      onblur: () => this.#commitDates(),
+    });
+  }
+
+  #commitDates() {
+    clearTimeout(this.#timer);
+    const inputs = [this.#from, this.#to];
+    if (!this.#datesTyped || !inputs.every((input) => input.value && input.validity.valid)) return;
+    const [since, until] = inputs.map(({ value }) => new Date(value).toISOString());
+    const backwards = since >= until;
+    fill(this.#trouble, backwards && notice("“From” must be earlier than “To”."));
+    if (backwards) return;
+    this.#datesTyped = false;
+    location.replace(addressWith({ since, until }));
+  }
 }
 
 /**
- * A field for a local date and time.
- * @param {string} title
- * @param {string} time ISO 8601, or "".
- * @param {(time: string) => void} choose
+ * Changes the options only if they differ, since that would close a list that is open.
+ * @param {HTMLSelectElement} select
+ * @param {[string, string][]} options
+ * @param {string} chosen
  */
-function moment(title, time, choose) {
-  const date = new Date(time);
-  const local = time && new Date(date.getTime() - 60_000 * date.getTimezoneOffset()).toISOString();
-  const shown = local.slice(0, "2026-05-02T22:00".length);
-  const commit = () =>
-    input.value && input.value !== shown && choose(new Date(input.value).toISOString());
-  // Browsers report a change after each digit that is typed, so typing ends with Enter or a blur.
-  let typing = false;
-  const input = el("input", {
-    id: `filter-${title}`,
-    type: "datetime-local",
-    value: shown,
-    onkeydown: ({ key }) => {
-      typing = true;
-      if (key === "Enter") commit();
-    },
-    onchange: () => typing || commit(),
-    onblur: commit,
-  });
-  return el("div.field", {}, el("label", { for: input.id }, title), input);
+function offer(select, options, chosen) {
+  const shown = [...select.options].map(({ value, textContent }) => [value, textContent]);
+  if (JSON.stringify(shown) !== JSON.stringify(options)) setOptions(select, options, chosen);
+  select.value = chosen;
+}
+
+/**
+ * @param {HTMLSelectElement} select
+ * @param {string} all The text of the option that leaves none out.
+ * @param {string[]} known
+ * @param {string | null} chosen
+ * @param {(value: string) => string} shownAs
+ */
+function offerNames(select, all, known, chosen, shownAs) {
+  const options = new Map([["", all]]);
+  for (const value of chosen ? [...known, chosen] : known) options.set(value, shownAs(value));
+  offer(select, [...options], chosen ?? "");
+}
+
+/** @param {string | undefined} time ISO 8601. It is given back as a date field wants it. */
+function localTime(time) {
+  const date = new Date(time ?? "");
+  if (Number.isNaN(date.getTime())) return "";
+  const shifted = new Date(date.getTime() - 60_000 * date.getTimezoneOffset());
+  return shifted.toISOString().slice(0, "2026-05-02T22:00".length);
 }

@@ -2,8 +2,9 @@
 
 import { addressWith } from "./address.js";
 import { SourceCard } from "./card.js";
-import { el, empty, fill, fillOnChange, icon } from "./dom.js";
+import { el, empty, fillOnChange, icon } from "./dom.js";
 import { feed } from "./feed.js";
+import { projector } from "./projector.js";
 import { soundRow } from "./sounds.js";
 
 const FEW_SOURCES = 6; // more than this get small cards
@@ -12,30 +13,30 @@ const RECENT_SOUNDS = 10;
 /** @type {View} */
 export function liveView(params, signal) {
   const chosen = params.get("source") ?? "";
-  const projector = params.has("projector");
+  const projected = params.has("projector");
   const grid = el("div.sources");
-  const recent = el("div.rows");
+  const recent = el("div.rows", { tabindex: -1 });
+  const chosenSources = () => feed.sources.filter(({ name }) => !chosen || name === chosen);
   /** @type {SourceCard[]} */
   let cards = [];
 
   function update() {
-    const sources = feed.sources.filter(({ name }) => !chosen || name === chosen);
+    const sources = chosenSources();
     const size =
       sources.length === 1 ? "large" : sources.length <= FEW_SOURCES ? "medium" : "small";
     grid.dataset.size = size;
     fillOnChange(grid, [sources.map(({ name }) => name), feed.status === "live"], () => {
-      cards = sources.map(({ name }) => new SourceCard(name, size));
+      cards = sources.map(({ name }) => new SourceCard(name, size, projected));
       return cards.length ? cards.map(({ element }) => element) : [noSources(chosen)];
     });
     for (const [index, source] of sources.entries()) cards[index].show(source);
-    showRecent(recent, chosen);
+    if (!projected) showRecent(recent, chosen);
   }
 
   feed.focusOn(chosen);
   feed.addEventListener("change", update, { signal });
   update();
-  const leave = () => location.assign(addressWith({ projector: "" }));
-  if (projector) addEventListener("keydown", ({ key }) => key === "Escape" && leave(), { signal });
+  if (projected) return { element: projector(grid, chosenSources, signal) };
 
   const all = el(
     "a.button.plain",
@@ -43,19 +44,21 @@ export function liveView(params, signal) {
     icon("back"),
     "All sources",
   );
-  const toggle = el(
-    "a.button.projector-toggle",
-    { href: addressWith({ projector: projector ? "" : "1" }) },
-    icon(projector ? "close" : "expand"),
-    projector ? "Leave" : "Projector",
+  const project = el(
+    "a.button",
+    { href: addressWith({ projector: "1" }), "data-key": "projector" },
+    icon("expand"),
+    "Projector",
   );
-  return el(
-    projector ? "section.live.projector" : "section.live",
+  const heading = el(chosen ? "h1.unseen" : "h1", {}, "Live");
+  const element = el(
+    "section.live",
     {},
-    el("div.toolbar", {}, chosen ? all : el("h1", {}, "Live"), toggle),
+    el("div.toolbar", {}, chosen && all, heading, project),
     grid,
     el("section.card.recent", {}, el("h2", {}, "Latest sounds"), recent),
   );
+  return { element };
 }
 
 /** @param {string} chosen */
@@ -70,13 +73,13 @@ function noSources(chosen) {
  * @param {string} chosen
  */
 function showRecent(list, chosen) {
-  const sounds = [...feed.sounds.values()].filter(({ source }) => !chosen || source === chosen);
-  const shown = sounds.slice(-RECENT_SOUNDS).reverse();
-  const focused = list.querySelector(":focus")?.getAttribute("data-id");
-  fillOnChange(list, shown, () => shown.map(soundRow));
-  if (!list.childElementCount) {
-    const help = "Sounds appear here as they are heard. Open one to play it, or to correct it.";
-    fill(list, empty("listening", "Nothing yet", help));
-  }
-  if (focused) [...list.querySelectorAll("a")].find((row) => row.dataset.id === focused)?.focus();
+  const shown = [...feed.sounds.values()]
+    .filter(({ id, source }) => (!chosen || source === chosen) && feed.amended[id] !== null)
+    .slice(-RECENT_SOUNDS)
+    .reverse()
+    .map((sound) => ({ ...sound, ...feed.amended[sound.id] }));
+  const help = "Sounds appear here as they are heard. Open one to play it, or to correct it.";
+  fillOnChange(list, shown, () =>
+    shown.length ? shown.map(soundRow) : [empty("listening", "Nothing yet", help)],
+  );
 }

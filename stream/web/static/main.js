@@ -1,28 +1,35 @@
-// Starts the feed, shows the view that the address names, and says how the listener is doing.
+// Starts the feed, and shows the view and the event that the address names.
 
 import { addressWith, currentAddress } from "./address.js";
-import { post } from "./api.js";
 import { correctionsView } from "./corrections.js";
-import { byId, el, empty, fill, fillOnChange, icon, notice } from "./dom.js";
+import { closeDialogs } from "./dialog.js";
+import { byId, fill } from "./dom.js";
 import { openEvent } from "./event.js";
 import { feed } from "./feed.js";
+import { showHealth } from "./health.js";
 import { historyView } from "./history.js";
 import { liveView } from "./live.js";
-import { capitalised, counted, sentence } from "./words.js";
+import { loginView } from "./login.js";
+import { openPauseDialog } from "./pauses.js";
+import { teachView } from "./teach.js";
+import { tuneView } from "./tune.js";
 
 const VIEWS = new Map([
   ["live", liveView],
   ["history", historyView],
+  ["teach", teachView],
   ["corrections", correctionsView],
+  ["tune", tuneView],
 ]);
 
 let shownAddress = "";
-let shownView = new AbortController();
+/** @type {ReturnType<View> & {view: View, life: AbortController} | undefined} */
+let shown;
 /** @type {{id: string, dialog: HTMLDialogElement} | undefined} */
 let shownEvent;
 
 function showAddress() {
-  if (feed.status === "connecting") return; // the views need to know the alert labels
+  if (feed.status === "connecting") return; // the views need to know the labels
   const { view, params } = currentAddress();
   const locked = feed.status === "locked";
   const address = locked ? "locked" : addressWith({});
@@ -30,7 +37,7 @@ function showAddress() {
   const viewChanges = address !== shownAddress;
   if (viewChanges || eventId !== shownEvent?.id) {
     shownEvent = undefined;
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    closeDialogs();
   }
   if (viewChanges) {
     shownAddress = address;
@@ -48,16 +55,11 @@ function showAddress() {
  * @param {URLSearchParams} params
  */
 function showView(view, params) {
-  const main = byId("view");
-  const focused = main.contains(document.activeElement) ? document.activeElement : null;
-  shownView.abort();
-  shownView = new AbortController();
-  const element = view(params, shownView.signal);
-  fill(main, element);
-  if (!focused) return;
-  // The keyboard keeps its place: on the same control once the view has that, else at its top.
-  main.focus({ preventScroll: true });
-  element.addEventListener("ready", () => byId(focused.id)?.focus(), { once: true });
+  if (shown?.view === view && shown.update) return shown.update(params);
+  shown?.life.abort();
+  const life = new AbortController();
+  shown = { ...view(params, life.signal), view, life };
+  fill(byId("view"), shown.element);
 }
 
 /**
@@ -74,83 +76,14 @@ function showEvent(id, fromThisView) {
   });
 }
 
-/** @type {View} */
-function loginView() {
-  const input = el("input", { id: "token", type: "password", required: true });
-  input.autocomplete = "current-password";
-  const trouble = el("div", { role: "alert" });
-
-  /** @param {SubmitEvent} submission */
-  function submit(submission) {
-    submission.preventDefault();
-    post("login", { token: input.value }).then(
-      () => feed.connect(),
-      (error) => fill(trouble, notice(sentence(error), "bad")),
-    );
-  }
-
-  const help =
-    "It is in the file “token”, in the data folder that mclnn-listen names when it starts. " +
-    "This browser will remember it.";
-  return el(
-    "form.card.login.stack",
-    { onsubmit: submit },
-    empty("lock", "This page needs its token", help),
-    el("div.field", {}, el("label", { for: input.id }, "Token"), input),
-    trouble,
-    el("button.primary", {}, "Open"),
-  );
-}
-
-/**
- * The listener's health in a word or two, and a banner's text if something is wrong.
- * @returns {{symbol: import("./dom.js").IconName, text: string, banner?: string}}
- */
-function health() {
-  const comesBack = "This page comes back by itself.";
-  const deaf = feed.sources.filter(({ state }) => state === "lost" || state === "silent");
-  const names = deaf.slice(0, 3).map(({ name, state }) => `“${name}” is ${state}`);
-  if (deaf.length > names.length) names.push(`and ${deaf.length - names.length} more`);
-  switch (feed.status) {
-    case "connecting":
-    case "paused":
-      return { symbol: "opening", text: "Connecting" };
-    case "locked":
-      return { symbol: "lock", text: "Locked" };
-    case "refused":
-      return { symbol: "lost", text: "Not live", banner: feed.refusal };
-    case "stopped":
-      return { symbol: "lost", text: "Stopped", banner: `The listener has stopped. ${comesBack}` };
-    case "unreachable": {
-      const banner = `The listener does not answer, and may have stopped. ${comesBack}`;
-      return { symbol: "lost", text: "No answer", banner };
-    }
-  }
-  if (deaf.length) {
-    const text = `${counted(deaf.length, "source")} deaf`;
-    return { symbol: "lost", text, banner: `${names.join(", ")}.` };
-  }
-  const listening = feed.sources.some(({ state }) => state === "listening");
-  return listening
-    ? { symbol: "listening", text: "Listening" }
-    : { symbol: "opening", text: "Waiting" };
-}
-
-function showHealth() {
-  const { symbol, text, banner } = health();
-  document.body.dataset.feed = feed.status;
-  byId("health").dataset.state = symbol;
-  fillOnChange(byId("health"), text, () => [el("span.state", {}, icon(symbol), text)]);
-  fillOnChange(byId("banner"), [banner], () => [banner && notice(banner, "bad")]);
-  const title = `${banner ? text : capitalised(currentAddress().view)} · mclnn`;
-  if (document.title !== title) document.title = title;
-}
-
 feed.addEventListener("change", () => {
   showHealth();
   if (!shownAddress || (shownAddress === "locked") !== (feed.status === "locked")) showAddress();
 });
 addEventListener("hashchange", showAddress);
 document.addEventListener("visibilitychange", () => feed.connect());
+byId("pause").addEventListener("click", () =>
+  openPauseDialog(currentAddress().params.get("source") ?? ""),
+);
 showHealth();
 feed.connect();

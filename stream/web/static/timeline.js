@@ -4,7 +4,7 @@ import { addressWith } from "./address.js";
 import { cssShare, el, icon } from "./dom.js";
 import { feed } from "./feed.js";
 import { labelTag } from "./sounds.js";
-import { counted, dateAndTime, dayAndMonth, hourAndMinute } from "./words.js";
+import { counted, dateAndTime, dayAndMonth, hourAndMinute, length, sourceNames } from "./words.js";
 
 const TICKS = 6;
 const TOP_LABELS = 8;
@@ -37,16 +37,12 @@ export function timelineChart(timeline) {
         parts[index].style.height = cssShare(count / tallest);
         parts[index].hidden = !count;
       });
-      const link = el("a", { href: addressWith(period), title, "aria-label": title }, ...parts);
+      const href = addressWith(period);
+      // Up to 62 bars would lie in the keyboard's way, and From and To choose the same periods.
+      const link = el("a", { href, title, "aria-label": title, tabindex: -1 }, ...parts);
       return placed(link, share(from), share(to));
     });
   const gaps = timeline.deaf.map(([from, to]) => placed(el("i.deaf"), from, to));
-  const ticks = tickTimes(edges).map((time) => {
-    const byDay = until - since > 2 * DAY_MS || startsDay(time);
-    const tick = el("span", {}, byDay ? dayAndMonth(time) : hourAndMinute(time));
-    tick.style.left = cssShare(share(time));
-    return tick;
-  });
   const totals = counts
     .map(([label, row]) => ({ label, count: sum(row) }))
     .filter(({ count }) => count)
@@ -66,7 +62,8 @@ export function timelineChart(timeline) {
       ),
     ),
     el("div.plot", {}, ...gaps, ...columns, el("span.most", {}, tallest.toLocaleString())),
-    el("div.ticks", { "aria-hidden": "true" }, ...ticks),
+    timeAxis(edges),
+    unheardSummary(timeline.unheard_seconds),
     totals.length > 1 &&
       el(
         "div.chips",
@@ -77,6 +74,32 @@ export function timelineChart(timeline) {
         }),
       ),
   ];
+}
+
+/** @param {number[]} edges The bars' edges, in milliseconds. */
+export function timeAxis(edges) {
+  const [since, until] = [edges[0], edges[edges.length - 1]];
+  const ticks = tickTimes(edges).map((time) => {
+    const byDay = until - since > 2 * DAY_MS || startsDay(time);
+    const tick = el("span", {}, byDay ? dayAndMonth(time) : hourAndMinute(time));
+    tick.style.left = cssShare((time - since) / (until - since));
+    return tick;
+  });
+  return el("div.ticks", { "aria-hidden": "true" }, ...ticks);
+}
+
+/**
+ * Says what the hatching means, however far down the list the gaps' rows are.
+ * @param {Record<string, number>} seconds By source.
+ */
+function unheardSummary(seconds) {
+  /** @type {Map<string, string[]>} */
+  const byLength = new Map();
+  for (const [source, total] of Object.entries(seconds).sort((a, b) => b[1] - a[1])) {
+    byLength.set(length(total), [...(byLength.get(length(total)) ?? []), source]);
+  }
+  const parts = [...byLength].map(([total, names]) => `${sourceNames(names)} for ${total}`);
+  return parts.length > 0 && el("p.unheard", {}, `Not heard in this period: ${parts.join("; ")}.`);
 }
 
 /**

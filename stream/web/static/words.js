@@ -1,16 +1,8 @@
-// Labels, times and amounts as people read them. Times are the viewer's own.
-
-/** The label of "this was nothing". */
-export const NOTHING = "background";
+// Times and amounts as people read them. Times are the viewer's own.
 
 /** @param {string} text */
 export function capitalised(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
-/** @param {string} label "door_wood_knock" is shown as "Door wood knock". */
-export function labelName(label) {
-  return capitalised(label.replaceAll("_", " "));
 }
 
 /** @param {unknown} error Its message, as a sentence. */
@@ -71,4 +63,15 @@ export function dayName(time) {
   const date = fullDate(time);
   if (date === fullDate(Date.now())) return "Today";
   return date === fullDate(yesterday.getTime()) ? "Yesterday" : date;
+}
+
+/** @param {string} time The time of day if it is today, and else the date too. */
+export function briefTime(time) {
+  return dayName(time) === "Today" ? hourAndMinute(time) : dateAndTime(time);
+}
+
+/** @param {string[]} names Of sources. Many are only counted. */
+export function sourceNames(names) {
+  if (names.length > 3) return counted(names.length, "source");
+  return names.map((name) => `“${name}”`).join(", ");
 }
