@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ...model.common.errors import UsageError
 from ...model.common.files import atomic_write
 from ..settings.web import Web
+from .answers import refusal
 
 # A token is typed on phones, so it has one letter case, and no letters that look alike.
 TOKEN_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -26,12 +27,11 @@ COOKIE_SECONDS = 400 * 86_400  # the longest that browsers allow
 LOGIN_PATH = "/api/login"
 
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "media-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'self'; "
     "require-trusted-types-for 'script'"
 )
 HEADERS = {
-    "content-security-policy": POLICY,
     "cross-origin-resource-policy": "same-origin",
     "cross-origin-opener-policy": "same-origin",
     "referrer-policy": "same-origin",
@@ -44,8 +44,7 @@ def kept_token(path: Path) -> str:
     """The token in the file at `path`, which is written with a new one if it is missing."""
     if not path.exists():
         groups = ("".join(secrets.choice(TOKEN_LETTERS) for _ in range(5)) for _ in range(4))
-        with atomic_write(path) as file:
-            Path(file.name).chmod(0o600)
+        with atomic_write(path, private=True) as file:
             file.write(f"{'-'.join(groups)}{os.linesep}".encode())
     token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
     if len(token) < SHORTEST_TOKEN:
@@ -63,6 +62,7 @@ class Access:
     own_names: frozenset[str]
     proxy_names: frozenset[str]
     token: str | None
+    frame_origins: tuple[str, ...] = ()  # the sites that may show the page within their own
 
     @classmethod
     def at(cls, bound_ip: str, settings: Web, token_file: Path) -> "Access":
@@ -73,9 +73,17 @@ class Access:
             machine = socket.gethostname().lower()
             names |= {machine, f"{machine.partition('.')[0]}.local"}
         # Naming a host means that others reach the page, through a proxy if not directly.
-        guarded = not loopback or settings.require_token or bool(settings.hosts)
+        proxies = {name.lower().strip("[]") for name in settings.hosts}
+        proxies |= {_name_in(settings.url)} - {""}
+        guarded = not loopback or settings.require_token or bool(proxies)
         token = kept_token(token_file) if guarded else None
-        return cls(frozenset(names), frozenset(map(str.lower, settings.hosts)), token)
+        return cls(frozenset(names), frozenset(proxies), token, tuple(settings.frame_origins))
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """For each response that does not set its own."""
+        framing = " ".join(self.frame_origins) or "'none'"
+        return HEADERS | {"content-security-policy": f"{POLICY}; frame-ancestors {framing}"}
 
     def check(self, request: Request) -> None:
         """Raises an HTTPException that says why `request` is refused."""
@@ -83,10 +91,9 @@ class Access:
         if not self._is_ours(_name_in(f"//{host}")):
             raise HTTPException(421, "This host name is not known. Add it to `hosts` in [web].")
         if not request.scope["path"].startswith("/api/"):
-            return  # The page's own files hold no data, and must load to ask for the token.
-        if self._comes_from_another_site(request, host):
-            raise HTTPException(403, "Another site may not use this page.")
-        if request.scope["path"] != LOGIN_PATH and not self._has_token(request):
+            return  # The page's own files hold no data, and a notice's link is its own key.
+        self._check_site(request, host)
+        if request.scope["path"] != LOGIN_PATH and not self.has_token(request):
             raise HTTPException(401, "This needs the token.", {"www-authenticate": "Bearer"})
 
     def log_in(self, request: Request, typed: str) -> Response:
@@ -110,14 +117,19 @@ class Access:
             return name in self.own_names | self.proxy_names
         return True
 
-    def _comes_from_another_site(self, request: Request, host: str) -> bool:
+    def _check_site(self, request: Request, host: str) -> None:
         if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-            return True
+            raise HTTPException(403, "Another site may not use this page.")
         origin = request.headers.get("origin", f"http://{host}").lower()
-        # Some proxies replace the Host header with the address that they forward to.
-        return origin.partition("://")[2] != host and _name_in(origin) not in self.proxy_names
+        # Some proxies replace the Host header, or leave its port out.
+        if origin.partition("://")[2] != host and _name_in(origin) not in self.proxy_names:
+            raise HTTPException(
+                403,
+                "Another site may not use this page. If you reach it through a proxy of your "
+                f'own, add "{_name_in(origin) or "its name"}" to `hosts` in [web], and restart.',
+            )
 
-    def _has_token(self, request: Request) -> bool:
+    def has_token(self, request: Request) -> bool:
         if self.token is None:
             return True
         name, value = self._cookie()
@@ -141,13 +153,8 @@ def _same(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def refusal(error: HTTPException) -> Response:
-    """How every route says no."""
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-
-
 class Guard:
-    """Middleware that applies `Access` to each request, and adds `HEADERS` to each response."""
+    """Middleware that applies `Access` to each request, and adds its headers to each response."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
@@ -155,7 +162,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in self._access.headers.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         app = self._app

@@ -1,118 +1,222 @@
-"""Corrections from the page: previews that wait to be applied, and the file that they go to.
+"""The routes that correct and teach: a preview first, and then the change that it showed.
 
-The learning is `teach/corrections.py`'s. That is imported at first use, because it is slow to load.
+The learning is `teach/`'s. That is imported at first use, because it is slow to load.
 """
 
+import logging
 import secrets
 import threading
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ...export.modelfile import Model, load_model
-from ...model.common.errors import MclnnError
-from ..history.reader import Filter, History
-from ..settings import Settings
-from .folder import corrected_model
-from .past import as_json, clip_of, find, open_history
+from pydantic import Field
+from starlette.requests import Request
+from starlette.routing import Route
+
+from ...model.common.errors import MclnnError, UsageError, explain
+from ...model.common.schema import Schema
+from ...model.network.architecture import BACKGROUND
+from ..controls import Controls
+from ..history import edits
+from ..history.filters import Filter
+from ..history.reader import History
+from ..history.records import StoredEvent
+from .answers import Json, get, post
+from .commands import reload_or_revert
+from .live import LiveFeed
+from .past import as_json, clip_of, find, open_history, show_edits
+from .takes import MOST_TAKES, Takes
 
 if TYPE_CHECKING:
-    from ..teach.corrections import Clip, Proposal
+    from ..teach.corrector import Corrector
+    from ..teach.examples import Example
+    from ..teach.proposals import Proposal
 
+log = logging.getLogger("mclnn")
+
+MOST_EVENTS = 50  # in one lesson
 KEPT_CLIPS = 2000  # the newest ones, from which a preview chooses those that it tries
 WAITING_PREVIEWS = 4  # each holds a model in memory
 
 
-class Corrector:
-    """Makes one preview or change at a time. Its methods block, so call them in a worker thread."""
+class TakePart(Schema):
+    """`start` and `end` are seconds into the take."""
 
-    def __init__(self) -> None:
-        self._busy = threading.Lock()
+    id: str
+    start: float = Field(0.0, ge=0, le=3600)
+    end: float = Field(3600.0, ge=0, le=3600)
+
+
+class PreviewRequest(Schema):
+    """Either `label` with `events` or `takes`, or else `undo`."""
+
+    label: str = ""
+    events: list[str] = Field([], max_length=MOST_EVENTS)
+    takes: list[TakePart] = Field([], max_length=MOST_TAKES)
+    undo: str = ""
+
+
+class ApplyRequest(Schema):
+    preview: str
+
+
+class RenameRequest(Schema):
+    """A `label` of None gives the events back the one that was heard."""
+
+    events: list[str]
+    label: str | None
+
+
+class CorrectionRoutes:
+    """`changing` is held while the model or the settings are being changed."""
+
+    def __init__(
+        self, live: LiveFeed, controls: Controls, takes: Takes, changing: threading.Lock
+    ) -> None:
+        self._live, self._controls, self._takes, self._changing = live, controls, takes, changing
         self._waiting: dict[str, Proposal] = {}  # by the id of its preview
+        # For each model of the settings: the label that its lessons last gave each event.
+        self._marked: dict[str, dict[str, str]] = {}
 
-    def preview(self, settings: Settings, label: str, event_ids: list[str]) -> dict[str, Any]:
-        """What would come of teaching that these events were `label`."""
-        from ..teach.corrections import Clip, propose
+    def routes(self) -> list[Route]:
+        return [
+            get("/api/corrections", lambda _: self._listing()),
+            post("/api/corrections", ApplyRequest, self._apply),
+            post("/api/previews", PreviewRequest, self._preview),
+            post("/api/names", RenameRequest, self._rename),
+        ]
 
-        with self._busy, open_history(settings) as history:
-            events = [find(history, one) for one in dict.fromkeys(event_ids)]
-            clips = [Clip(clip_of(event), event.label, event.id) for event in events]
-            model = _model_in_use(settings)
-            return self._keep(propose(model, label, clips, _kept(history)), history)
+    def follow_model(self) -> None:
+        """Marks the history's events as the model's lessons have them, whoever changed those."""
 
-    def preview_undo(self, settings: Settings, correction_id: str) -> dict[str, Any]:
-        from ..teach.corrections import propose_undo
+        def mark() -> None:
+            try:
+                with self._changing:
+                    self._mark_events(self._corrector())
+            except MclnnError as error:
+                log.warning("the corrections do not show in the history: %s", explain(error))
 
-        with self._busy, open_history(settings) as history:
-            model = _model_in_use(settings)
-            return self._keep(propose_undo(model, correction_id, _kept(history)), history)
+        if self._live.setup.description.taught or any(self._marked.values()):
+            threading.Thread(target=mark, name="corrections", daemon=True).start()
 
-    def apply(self, settings: Settings, preview_id: str) -> None:
-        """Writes the model of a preview, if it still starts from the one in use."""
-        from ..teach.corrections import corrections_of, save
+    def _corrector(self) -> "Corrector":
+        from ..teach.corrector import Corrector
 
-        with self._busy:
-            proposal = self._waiting.pop(preview_id, None)
-            if not proposal or proposal.start.content != _model_in_use(settings).content:
-                raise MclnnError("this preview is out of date, so nothing changed; try again")
-            if corrections_of(proposal.model) == corrections_of(load_model(settings.model)):
-                # With every correction undone, later versions of the model must not stay hidden.
-                _corrected(settings).unlink(missing_ok=True)
+        return Corrector(self._live.setup.settings)
+
+    def _open(self) -> History:
+        return open_history(self._live.setup.settings)
+
+    def _listing(self) -> Json:
+        """The corrections that are in force, newest first."""
+        corrector = self._corrector()
+        with self._open() as history:
+            corrections = [
+                {
+                    "id": note.id,
+                    "label": note.label,
+                    "mistaken": note.mistaken,
+                    "examples": len(note.examples),
+                    "made": note.made,
+                    "origins": [one.event_id or one.origin for one in note.examples],
+                    "events": [as_json(one) for one in map(history.event, note.event_ids) if one],
+                }
+                for note in reversed(corrector.lessons())
+            ]
+        return {"corrections": corrections, "warning": corrector.warning()}
+
+    def _preview(self, _: Request, body: PreviewRequest) -> Json:
+        from ..teach.examples import Example
+
+        teaching = (body.label, body.events or body.takes)
+        if any(teaching) if body.undo else not all(teaching):
+            raise UsageError("give a `label` with `events` or `takes`, or else `undo`")
+        with self._changing, self._open() as history:
+            corrector = self._corrector()
+            newest = history.events(Filter(with_clip=True), newest_first=True, limit=KEPT_CLIPS)
+            kept = [event for event in newest if event.clip]
+            if body.undo:
+                proposal = corrector.propose_undo(body.undo, map(_example, kept))
             else:
-                save(proposal, _corrected(settings))
+                label = corrector.label_meant(body.label)
+                events = {one: find(history, one) for one in body.events}
+                for event in _only_renamed(kept, label, corrector)[: MOST_EVENTS - len(events)]:
+                    events[event.id] = event
+                examples = list(map(_example, events.values()))
+                for part in body.takes:
+                    take = self._takes.find(part.id)
+                    examples.append(Example(take.between(part.start, part.end), take.rate))
+                others = (_example(event) for event in kept if event.id not in events)
+                proposal = corrector.propose(label, examples, others)
+            return self._hold(proposal, history)
 
-    def _keep(self, proposal: "Proposal", history: History) -> dict[str, Any]:
-        preview_id = secrets.token_hex(8)
+    def _hold(self, proposal: "Proposal", history: History) -> Json:
+        preview, preview_id = asdict(proposal.preview), secrets.token_hex(8)
         self._waiting[preview_id] = proposal
         self._waiting = dict(list(self._waiting.items())[-WAITING_PREVIEWS:])
         changes = [
-            {"event": as_json(event), "before": change.before, "after": change.after}
-            for change in proposal.preview.changes
-            if (event := history.event(change.id))
+            {"event": as_json(event), "before": change["before"], "after": change["after"]}
+            for change in preview["changes"]
+            if (event := history.event(change["event_id"]))
         ]
-        return asdict(proposal.preview) | {"id": preview_id, "changes": changes}
+        label = preview.pop("lesson")["label"]
+        return preview | {"id": preview_id, "label": label, "changes": changes}
+
+    def _apply(self, _: Request, body: ApplyRequest) -> Json:
+        """Answers once the listener uses the changed model."""
+        with self._changing:
+            if not (proposal := self._waiting.get(body.preview)):
+                raise MclnnError("this preview is out of date, so nothing changed; try again")
+            corrector = self._corrector()
+            self._mark_events(corrector)
+            reload_or_revert(self._controls, corrector.apply(proposal))
+            del self._waiting[body.preview]
+            changed = self._mark_events(self._corrector())
+        return self._listing() | {"changed": changed}
+
+    def _rename(self, _: Request, body: RenameRequest) -> Json:
+        """Changes the history alone, for a sound that cannot be taught yet."""
+        with self._changing, self._open() as history:
+            corrector = self._corrector()
+            label = None if body.label is None else corrector.label_meant(body.label)
+            events = [find(history, one) for one in body.events]
+            if _taught_labels(corrector).keys() & set(body.events):
+                raise MclnnError("the model was taught from this event; undo that correction first")
+            edits.relabel(
+                history.path,
+                {one.id: None if label == (one.heard_as or one.label) else label for one in events},
+            )
+        show_edits(self._live)
+        return {"label": label}
+
+    def _mark_events(self, corrector: "Corrector") -> list[str]:
+        """Writes into the history what the lessons have changed. Gives those events' ids."""
+        settings = self._live.setup.settings
+        before, after = self._marked.get(settings.model, {}), _taught_labels(corrector)
+        changes = {id: after.get(id) for id in before | after if before.get(id) != after.get(id)}
+        if changes:
+            edits.relabel(Path(settings.history.file).expanduser(), changes)
+            show_edits(self._live)
+        self._marked[settings.model] = after
+        return list(changes)
 
 
-def listing(settings: Settings) -> dict[str, Any]:
-    """The corrections that are in force, newest first."""
-    from ..teach.corrections import corrections_of
-
-    corrections = corrections_of(_model_in_use(settings))
-    return {
-        "corrections": [asdict(one) for one in reversed(corrections)],
-        "warning": hidden_change(settings),
-    }
+def _taught_labels(corrector: "Corrector") -> dict[str, str]:
+    """By the id of each event that a lesson was made from."""
+    return {id: note.label for note in corrector.lessons() for id in note.event_ids}
 
 
-def hidden_change(settings: Settings) -> str | None:
-    """A warning, if the user's own model file has changed behind its corrected copy."""
-    own, corrected = Path(settings.model).expanduser(), _corrected(settings)
-    try:
-        changed = own.is_file() and own.stat().st_mtime > corrected.stat().st_mtime
-    except OSError:
-        return None
-    if not changed:
-        return None
-    return (
-        f"{own} has changed, but its corrected copy is still in use; "
-        f"to take the change and lose the corrections, delete {corrected}"
-    )
+def _only_renamed(
+    events: list[StoredEvent], label: str, corrector: "Corrector"
+) -> list[StoredEvent]:
+    """Those that were named `label` while there were too few to teach it from."""
+    taught = _taught_labels(corrector)
+    named = (event for event in events if event.heard_as and event.label == label != BACKGROUND)
+    return [event for event in named if event.id not in taught]
 
 
-def _corrected(settings: Settings) -> Path:
-    path = corrected_model(settings)
-    assert path
-    return path
+def _example(event: StoredEvent) -> "Example":
+    from ..teach.examples import Example
 
-
-def _model_in_use(settings: Settings) -> Model:
-    """Read from the disk, because the listener takes a moment to reload after a correction."""
-    corrected = _corrected(settings)
-    return load_model(str(corrected) if corrected.exists() else settings.model)
-
-
-def _kept(history: History) -> "list[Clip]":
-    from ..teach.corrections import Clip
-
-    events = history.events(Filter(with_clip=True), newest_first=True, limit=KEPT_CLIPS)
-    return [Clip(Path(event.clip), event.label, event.id) for event in events if event.clip]
+    return Example(clip_of(event), announced_as=event.heard_as or event.label, event_id=event.id)

@@ -3,13 +3,22 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from ...model.common.text import printable
 from ...model.network.architecture import BACKGROUND
+from ..history.reader import History
 from ..messages import Event, to_json
+from ..outputs.alerts.severity import severity_of
 from ..snapshot import Setup, Snapshot, SourceSnapshot
+from .answers import Json
+from .labels import known_labels, labels_meant
 from .spectrogram import encoded, pooled
 
 RECENT_LINES = 200  # of `start` and `end`, for a viewer who has just come or has fallen behind
@@ -30,8 +39,8 @@ class Viewer:
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Live:
-    """Carries snapshots and events from the listener's thread to the server's.
+class LiveFeed:
+    """Carries snapshots and events from the listener's thread to the server's, as GET /api/live.
 
     The listener's side (`setup`, `note`, `show`, `stop`) only stores what it is given. All the
     encoding happens on the server's thread, once for all viewers.
@@ -44,6 +53,7 @@ class Live:
         self._snapshot: Snapshot | None = None  # the latest, until it has been sent
         self._lines: deque[tuple[int, Event]] = deque(maxlen=RECENT_LINES)
         self._line_count = 0
+        self._amended: dict[str, Json | None] = {}  # replaced, never changed
         self._mel_sent: dict[str, int] = {}  # for each source, the number of its next frame
         self._stopped = False
 
@@ -63,6 +73,18 @@ class Live:
         self._snapshot = snapshot
         self._wake_server()
 
+    def amend(self, history: History) -> None:
+        """Tells the viewers which of the recent sounds have been corrected, kept or deleted."""
+        amended: dict[str, Json | None] = {}
+        for line in [line for _, line in self._lines.copy() if line.type == "end"]:
+            if not (event := history.event(line.id)):
+                amended[line.id] = None
+            elif event.heard_as or event.kept:
+                fields = ("label", "heard_as", "kept")
+                amended[line.id] = {name: getattr(event, name) for name in fields}
+        self._amended = amended
+        self._wake_server()
+
     def stop(self) -> None:
         self._stopped = True
         self._wake_server()
@@ -71,25 +93,34 @@ class Live:
         if self.viewers and self._server_loop:
             self._server_loop.call_soon_threadsafe(self._broadcast)
 
-    @contextmanager
-    def viewer(self, focus: str | None) -> Iterator[Viewer]:
-        """Counts a viewer in for as long as its request lasts."""
-        self._server_loop, viewer = asyncio.get_running_loop(), Viewer(focus)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """It is an app of its own, so that it knows when each viewer has gone."""
+        if len(self.viewers) >= self.setup.settings.web.max_viewers:
+            raise HTTPException(
+                429, "Too many are watching. Close a tab, or raise `max_viewers` in [web]."
+            )
+        self._server_loop = asyncio.get_running_loop()
+        viewer = Viewer(Request(scope).query_params.get("source"))
         self.viewers += (viewer,)
         try:
-            yield viewer
+            headers = {"x-accel-buffering": "no"}  # or nginx would hold the feed back
+            feed = StreamingResponse(self._feed(viewer), 200, headers, "text/event-stream")
+            await feed(scope, receive, send)
         finally:
             self.viewers = tuple(one for one in self.viewers if one is not viewer)
 
-    async def feed(self, viewer: Viewer) -> AsyncIterator[str]:
+    async def _feed(self, viewer: Viewer) -> AsyncIterator[str]:
         """What `viewer` is sent. While its connection is full, this is not asked for more."""
-        setup, last_line = None, 0
+        setup, amended, last_line = None, None, 0
         while True:
             viewer.news.clear()
             parts, stopped = [], self._stopped
             if setup is not self.setup:
                 setup = self.setup
                 parts.append(_server_sent("setup", _described(setup)))
+            if amended is not self._amended:
+                amended = self._amended
+                parts.append(_server_sent("amended", amended))
             for number, event in self._lines.copy():
                 if number > last_line:
                     last_line = number
@@ -117,7 +148,8 @@ class Live:
             _state_of(source) | {"mel": self._new_mel(source, few or source.name in in_full)}
             for source in snapshot.sources
         ]
-        return _server_sent("frame", {"sources": sources})
+        refused = snapshot.refused_reload and printable(snapshot.refused_reload)
+        return _server_sent("frame", {"sources": sources, "refused_reload": refused})
 
     def _new_mel(self, source: SourceSnapshot, in_full: bool) -> dict[str, object] | None:
         """The columns that no frame has held yet, and the time at which they end."""
@@ -137,11 +169,16 @@ class Live:
         return {"end": round(source.mel_end, 3), **encoded(mel, count * frame_seconds)}
 
 
-def _described(setup: Setup) -> dict[str, object]:
+def _described(setup: Setup) -> Json:
+    labels = known_labels(setup)
+    notified = (label for alert in setup.settings.alerts for label in alert.labels)
+    alerts = {*setup.description.alert_labels, *labels_meant(setup, notified)}
     return {
         "model": setup.model_name,
-        "labels": [label for label in setup.description.labels if label != BACKGROUND],
-        "alert_labels": setup.description.alert_labels,
+        "labels": labels,
+        "alert_labels": [label for label in labels if label in alerts],
+        "names": {label: setup.description.about(label).name for label in labels},
+        "severities": {label: severity_of(setup, label) for label in labels},
     }
 
 
@@ -161,7 +198,15 @@ def _state_of(source: SourceSnapshot) -> dict[str, object]:
         "clipping": source.clipping,
         "dropped": source.dropped,
         "votes": votes[:TOP_VOTES],
-        "on": [{"id": one.id, "label": one.label, "time": one.time} for one in source.on],
+        "on": [
+            {"id": one.id, "label": one.label, "time": one.time}
+            | {"acknowledged": one.id in source.acknowledged}
+            for one in source.on
+        ],
+        "pauses": [
+            {"kind": one.kind, "until": one.until and one.until.isoformat()}
+            for one in source.pauses
+        ],
     }
 
 

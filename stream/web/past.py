@@ -1,62 +1,182 @@
-"""What the page asks of the history, answered as JSON."""
+"""The routes that read the history, and that keep or delete its events."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from itertools import islice
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.routing import Route
 
-from ...model.common.errors import UsageError
-from ..history.reader import Filter, History
-from ..history.records import Gap, StoredEvent, why_no_clip
-from ..history.times import parse_time
-from ..messages import now
+from ...model.common.errors import MclnnError, UsageError
+from ...model.common.schema import Schema
+from ...model.common.text import suggestion
+from ..history import edits
+from ..history.filters import Filter, parse_filter
+from ..history.formats import csv_lines
+from ..history.reader import History
+from ..history.records import StoredEvent, why_no_clip
+from ..history.report import report_html
 from ..settings import Settings
+from . import spectrogram
+from .answers import Json, get, post
+from .live import LiveFeed
+from .playback import ClipResponse
+from .timeline import noise_log, timeline
 
 PAGE_EVENTS = 100
-MAX_GAPS = 200  # the newest ones are listed; the timeline marks them all
-SHARED_WITHIN = timedelta(seconds=10)  # sources do not all open at the same instant
-MAX_BARS = 62
-BAR_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, *(1440 * days for days in (1, 2, 7)))
-SLOTS = 1000  # the timeline's gaps are rounded outwards to one of this many parts of its width
+PIECES_PER_CHUNK = 500  # of a download: each chunk costs a trip to a worker thread
+TYPED_KEYS = ("since", "until", "min_level", "min_seconds", "hours")
+FILTER_KEYS = (*TYPED_KEYS, "label", "source", "id", "kept", "zone")
+
+Download = Callable[[History, Filter, tzinfo | None], Iterator[str]]
 
 
-@dataclass(frozen=True)
-class Query:
-    """The events that a request asks about, and the viewer's time zone."""
+class KeepRequest(Schema):
+    kept: bool
 
-    filter: Filter
-    zone: tzinfo | None  # None is this machine's
 
-    @classmethod
-    def of(cls, params: QueryParams) -> "Query":
-        try:
-            zone = ZoneInfo(params["zone"])
-        except (KeyError, ValueError, OSError):  # browsers know names that this machine may not
-            zone = None
-        since, until = (
-            parse_time(params[name], zone) if params.get(name) else None
-            for name in ("since", "until")
-        )
-        if since and until and since >= until:
-            raise UsageError("the period ends before it begins")
-        labels, sources = (tuple(params.getlist(name)) for name in ("label", "source"))
-        return cls(Filter(since, until, labels, sources), zone)
+class DeletionRequest(Schema):
+    """What GET /api/deletion counted, and the user then agreed to."""
+
+    events: int
+    newest: int
+
+
+class HistoryRoutes:
+    def __init__(self, live: LiveFeed) -> None:
+        self._live = live
+
+    def routes(self) -> list[Route]:
+        return [
+            get("/api/timeline", self._answering(timeline)),
+            get("/api/levels", self._answering(noise_log)),
+            get("/api/events", self._page),
+            Route("/api/events.csv", self._downloading(csv_lines, "events.csv", "text/csv")),
+            Route("/api/report.html", self._downloading(report_html, "report.html", "text/html")),
+            get("/api/events/{id}", lambda request: as_json(self._event(request))),
+            Route("/api/events/{id}/clip", self._clip),
+            Route("/api/events/{id}/audio", lambda request: ClipResponse(self._path(request))),
+            get("/api/events/{id}/spectrogram", lambda one: spectrogram.of_clip(self._path(one))),
+            post("/api/keep", KeepRequest, self._keep),
+            get("/api/deletion", self._count_deletion),
+            post("/api/deletion", DeletionRequest, self._delete),
+        ]
+
+    def _open(self) -> History:
+        return open_history(self._live.setup.settings)
+
+    def _answering(self, answer: Callable[[History, Filter], Json]) -> Callable[[Request], Json]:
+        def endpoint(request: Request) -> Json:
+            with self._open() as history:
+                return answer(history, filter_of(history, request.query_params))
+
+        return endpoint
+
+    def _downloading(
+        self, write: Download, name: str, media_type: str
+    ) -> Callable[[Request], Response]:
+        def endpoint(request: Request) -> Response:
+            with self._open() as history:  # a wrong filter is refused before the download begins
+                wanted = filter_of(history, request.query_params)
+            headers = {"content-disposition": f'attachment; filename="mclnn-{name}"'}
+            return StreamingResponse(chunks(wanted), 200, headers, media_type)
+
+        def chunks(wanted: Filter) -> Iterator[str]:
+            with self._open() as history:
+                pieces = write(history, wanted, wanted.zone)
+                while batch := list(islice(pieces, PIECES_PER_CHUNK)):
+                    yield "".join(batch)
+
+        return endpoint
+
+    def _page(self, request: Request) -> Json:
+        """The newest events that are older than the one whose id is `after`."""
+        with self._open() as history:
+            wanted, after = (
+                filter_of(history, request.query_params),
+                request.query_params.get("after"),
+            )
+            events = list(
+                history.events(wanted, newest_first=True, after=after, limit=PAGE_EVENTS + 1)
+            )
+        shown = [as_json(event, wanted.zone) for event in events[:PAGE_EVENTS]]
+        return {"events": shown, "more": len(events) > PAGE_EVENTS}
+
+    def _event(self, request: Request) -> StoredEvent:
+        with self._open() as history:
+            return find(history, request.path_params["id"])
+
+    def _path(self, request: Request) -> Path:
+        return clip_of(self._event(request))
+
+    def _clip(self, request: Request) -> Response:
+        return FileResponse(self._path(request), media_type="audio/flac")
+
+    def _keep(self, request: Request, body: KeepRequest) -> Json:
+        with self._open() as history:
+            wanted = _exact_filter_of(history, request.query_params)
+        count = edits.keep(history.path, wanted, body.kept)
+        show_edits(self._live)
+        return {"events": count}
+
+    def _count_deletion(self, request: Request) -> Json:
+        with self._open() as history:
+            return history.deletion(_exact_filter_of(history, request.query_params))._asdict()
+
+    def _delete(self, request: Request, body: DeletionRequest) -> Json:
+        with self._open() as history:
+            wanted = _exact_filter_of(history, request.query_params)
+            count = sum(1 for _ in history.deletable(wanted, body.newest))
+        if count > body.events:
+            raise MclnnError(f"by now this would delete {count} events, so none was; try again")
+        deleted = edits.delete(history.path, wanted, body.newest)
+        show_edits(self._live)
+        return {"deleted": deleted}
 
 
 def open_history(settings: Settings) -> History:
-    return History(Path(settings.history.file).expanduser())
+    return History(Path(settings.history.file).expanduser(), hide_paths=True)
+
+
+def show_edits(live: LiveFeed) -> None:
+    with open_history(live.setup.settings) as history:
+        live.amend(history)
+
+
+def filter_of(history: History, params: QueryParams) -> Filter:
+    try:
+        zone = ZoneInfo(params["zone"])
+    except (KeyError, ValueError, OSError):  # browsers know names that this machine may not
+        zone = None
+    return parse_filter(
+        history,
+        **{name: params.get(name) for name in TYPED_KEYS},
+        labels=params.getlist("label"),
+        sources=params.getlist("source"),
+        ids=params.getlist("id"),
+        kept=params.get("kept", "") not in ("", "0", "false"),
+        zone=zone,
+    )
+
+
+def _exact_filter_of(history: History, params: QueryParams) -> Filter:
+    """For a change. A mistyped key that was passed over would choose more than was meant."""
+    for key in params:
+        if key not in FILTER_KEYS:
+            raise UsageError(f"a filter has no '{key}'; {suggestion(key, FILTER_KEYS)}")
+    return filter_of(history, params)
 
 
 def find(history: History, event_id: str) -> StoredEvent:
     if event := history.event(event_id):
         return event
-    raise HTTPException(404, "The history has no such event.")
+    raise HTTPException(404, "The history has no such event. It may have been deleted.")
 
 
 def clip_of(event: StoredEvent) -> Path:
@@ -66,93 +186,7 @@ def clip_of(event: StoredEvent) -> Path:
     raise HTTPException(404, why_no_clip(event) or "This event has no clip.")
 
 
-def as_json(event: StoredEvent, zone: tzinfo | None = None) -> dict[str, Any]:
+def as_json(event: StoredEvent, zone: tzinfo | None = None) -> Json:
     """The fields of `mclnn-history --json`, but `clip` is a route in place of a path."""
     route = event.clip and f"api/events/{quote(event.id, safe='')}/clip"
     return event.as_json(zone) | {"clip": route, "why_no_clip": why_no_clip(event) or None}
-
-
-def page(history: History, query: Query, after: str | None) -> dict[str, Any]:
-    """The newest events that are older than the one whose id is `after`."""
-    events = list(
-        history.events(query.filter, newest_first=True, after=after, limit=PAGE_EVENTS + 1)
-    )
-    shown = [as_json(event, query.zone) for event in events[:PAGE_EVENTS]]
-    return {"events": shown, "more": len(events) > PAGE_EVENTS}
-
-
-def timeline(history: History, query: Query) -> dict[str, Any]:
-    """The counts for each bar, and the gaps in listening."""
-    wanted, span = query.filter, history.span(query.filter)
-    until = (wanted.until or now()).astimezone(UTC)
-    since = wanted.since or min(span[0] if span else until, until - timedelta(hours=1))
-    since = min(since.astimezone(UTC), until - timedelta(seconds=1))
-    edges = bar_edges(since, until, query.zone)
-    period = Filter(since, until, wanted.labels, wanted.sources)
-    gaps = list(history.gaps(period))
-    return {
-        "edges": [edge.isoformat() for edge in edges],
-        "counts": history.counts(period, edges),
-        "deaf": _deaf_shares(gaps, since, until),
-        "gaps": _newest(gaps),
-        "labels": history.labels(),
-        "sources": history.sources(),
-    }
-
-
-def bar_edges(since: datetime, until: datetime, zone: tzinfo | None) -> list[datetime]:
-    """From `since` to `until`, in UTC. The edges between lie at round times on `zone`'s clocks."""
-    needed = (until - since) / (MAX_BARS - 1)
-    steps = (timedelta(minutes=minutes) for minutes in BAR_MINUTES)
-    step = next((one for one in steps if one >= needed), timedelta(days=needed.days + 1))
-    midnight = since.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
-    # Short bars are counted in real time, so that none is skipped when the clocks go back.
-    # Longer ones are counted on the wall clock, so that each day still begins at midnight.
-    short = step <= timedelta(hours=1)
-    edge = midnight.astimezone(UTC) if short else midnight.replace(tzinfo=zone)
-    edges = [since]
-    while (instant := edge.astimezone(UTC)) < until:
-        if instant > edges[-1]:
-            edges.append(instant)
-        edge += step
-    return [*edges, until]
-
-
-def _deaf_shares(gaps: Iterable[Gap], since: datetime, until: datetime) -> list[list[float]]:
-    """When any source was not heard, as [from, to] in shares of the period, with no overlaps."""
-    slot = (until - since) / SLOTS
-    slots = {((gap.began - since) // slot, -((since - gap.ended) // slot)) for gap in gaps}
-    merged: list[list[int]] = []
-    for first, last in sorted(slots):
-        if merged and first <= merged[-1][1]:
-            merged[-1][1] = max(merged[-1][1], last)
-        else:
-            merged.append([first, last])
-    return [[first / SLOTS, min(1, last / SLOTS)] for first, last in merged]
-
-
-def _newest(gaps: Iterable[Gap]) -> list[dict[str, Any]]:
-    """Sources that share a gap, as when the listener was not running, are named together."""
-    shared: list[tuple[Gap, list[str]]] = []
-    for gap in sorted(gaps, key=lambda gap: gap.ended, reverse=True):
-        if shared and _alike(shared[-1][0], gap):
-            shared[-1][1].append(gap.source)
-        elif len(shared) < MAX_GAPS:
-            shared.append((gap, [gap.source]))
-        else:
-            break
-    return [
-        {
-            "sources": sorted(set(sources)),
-            "began": gap.began.isoformat(),
-            "ended": gap.ended.isoformat(),
-            "reason": gap.reason,
-            "detail": gap.detail,
-        }
-        for gap, sources in shared
-    ]
-
-
-def _alike(one: Gap, other: Gap) -> bool:
-    apart = max(abs(one.began - other.began), abs(one.ended - other.ended))
-    return one.source != other.source and one.reason == other.reason and apart <= SHARED_WITHIN

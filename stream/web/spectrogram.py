@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from ...model.audio.frontend import Floats, FrontEnd, decibels, mel_frames
-from ...model.common.errors import MclnnError
+from .playback import open_clip
 
 MAX_CLIP_COLUMNS = 1000
 FRAMES_PER_BLOCK = 2000  # a long clip is read in blocks, to bound the memory that it takes
@@ -35,11 +35,13 @@ def pooled(mel: Floats, frames: int) -> Floats:
 
 
 def of_clip(path: Path) -> Spectrogram:
-    try:
-        with soundfile.SoundFile(str(path)) as clip:
-            return encoded(_columns(clip), clip.frames / clip.samplerate)
-    except soundfile.LibsndfileError as error:
-        raise MclnnError(f"the clip {path.name} is damaged") from error
+    with open_clip(path) as clip:
+        return encoded(_columns(clip), clip.frames / clip.samplerate)
+
+
+def of_samples(samples: Floats, rate: int) -> Spectrogram:
+    mel = mel_frames(samples, FrontEnd(rate=rate))
+    return encoded(pooled(mel, len(mel) // MAX_CLIP_COLUMNS + 1), len(samples) / rate)
 
 
 def _columns(clip: soundfile.SoundFile) -> Floats:

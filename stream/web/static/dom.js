@@ -33,9 +33,16 @@ export function el(what, attributes = {}, ...children) {
  */
 export function fill(parent, ...children) {
   const focused = parent.querySelector(":focus");
-  parent.replaceChildren(...children.flatMap((child) => child || []));
+  const shown = children.flatMap((child) => child || []);
+  parent.replaceChildren(...shown.map((one) => (typeof one === "string" ? inOrder(one) : one)));
   if (focused) refocus(focused, parent);
   return parent;
+}
+
+/** @param {string} text A character that would reorder its neighbours is spelled out. */
+function inOrder(text) {
+  const spelled = (/** @type {string} */ control) => `\\u${control.charCodeAt(0).toString(16)}`;
+  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, spelled);
 }
 
 /**

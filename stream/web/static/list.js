@@ -1,6 +1,6 @@
 // The history's list: events and gaps under each day's heading, and the events that are ticked.
 
-import { get, sleep } from "./api.js";
+import { get, Refusal, sleep } from "./api.js";
 import { correctionButtons } from "./correct.js";
 import { el, failure, fill, icon, toast } from "./dom.js";
 import { confirmDeletion, keep, queryOfIds } from "./edits.js";
@@ -53,17 +53,15 @@ export class EventList {
   /** @param {string[]} ids Events that have been changed or deleted. The other rows stay. */
   async refresh(ids) {
     this.#untickAll();
-    const listed = ids.filter((id) => this.#lines.has(id));
-    while (listed.length) {
-      const some = listed.splice(0, 100);
-      /** @type {EventPage} */
-      const { events } = await get(`events?${queryOfIds(some)}`);
-      for (const id of some) {
-        const event = events.find((one) => one.id === id);
-        if (event) this.#fillLine(event);
-        else this.#removeLine(id);
+    const refreshOne = async (/** @type {string} */ id) => {
+      try {
+        this.#fillLine(await get(`events/${encodeURIComponent(id)}`));
+      } catch (error) {
+        if (!(error instanceof Refusal && error.status === 404)) throw error;
+        this.#removeLine(id);
       }
-    }
+    };
+    for (const id of ids) if (this.#lines.has(id)) await refreshOne(id);
   }
 
   async #loadMore() {

@@ -1,0 +1,62 @@
+"""Changes to the settings file that keep its comments and its layout."""
+
+import os
+import shutil
+import tomllib
+from collections.abc import Callable, MutableMapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from ...model.common.errors import MclnnError
+from ...model.common.files import atomic_write
+from ...model.common.schema import parse, read_toml
+from ..settings import Settings
+
+NEW_FILE = b"version = 1\n"
+
+Edit = Callable[[MutableMapping[str, Any]], None]
+
+
+def edit_settings(named: Path, edit: Edit) -> Callable[[], None]:
+    """Lets `edit` change the file's tables, and gives a function that puts the file back.
+
+    A missing file is made. The result is checked before it is written.
+    """
+    path = named.resolve()  # a link stays a link
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise MclnnError(f"the listener may not write to {named}, so change it by hand")
+    old, expected = NEW_FILE, tomllib.loads(NEW_FILE.decode())
+    if path.exists():
+        expected, old = read_toml(path), path.read_bytes()
+    parse(Settings, expected, named)
+    edit(expected)
+    parse(Settings, expected, "the change")
+    text = ""
+    with suppress(TOMLKitError, ValueError):
+        document = tomlkit.parse(old.decode("utf-8-sig"))
+        edit(document)
+        edited = tomlkit.dumps(document)
+        text = edited if tomllib.loads(edited) == expected else ""
+    if not text:
+        raise MclnnError(f"the layout of {named} cannot take this change, so make it by hand")
+    if b"\r\n" in old:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    _write(path, text.encode())
+    return partial(_write, path, old)
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        with atomic_write(path, private=True) as file:  # it may hold passwords
+            file.write(content)
+            if path.exists():
+                shutil.copymode(path, file.name)
+                with suppress(OSError, AttributeError):  # Windows has no owners to keep
+                    os.chown(file.name, path.stat().st_uid, path.stat().st_gid)
+    except OSError as error:
+        raise MclnnError(f"cannot write {path}: {error.strerror}; change it by hand") from error
