@@ -14,6 +14,7 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.routing import Route
 
+from ...export.modelfile import load_model
 from ...model.common.errors import MclnnError, UsageError, explain
 from ...model.common.schema import Schema
 from ...model.network.architecture import BACKGROUND
@@ -105,6 +106,12 @@ class CorrectionRoutes:
 
         return Corrector(self._live.setup.settings)
 
+    def _label_meant(self, typed: str) -> str:
+        from ..teach.proposals import label_meant
+
+        setup = self._live.setup
+        return label_meant(load_model(str(setup.model_path or setup.settings.model)), typed)
+
     def _open(self) -> History:
         return open_history(self._live.setup.settings)
 
@@ -139,8 +146,8 @@ class CorrectionRoutes:
             if body.undo:
                 proposal = corrector.propose_undo(body.undo, map(_example, kept))
             else:
-                label = corrector.label_meant(body.label)
                 events = {one: find(history, one) for one in body.events}
+                label = self._label_meant(body.label)
                 for event in _only_renamed(kept, label, corrector)[: MOST_EVENTS - len(events)]:
                     events[event.id] = event
                 examples = list(map(_example, events.values()))
@@ -179,7 +186,7 @@ class CorrectionRoutes:
         """Changes the history alone, for a sound that cannot be taught yet."""
         with self._changing, self._open() as history:
             corrector = self._corrector()
-            label = None if body.label is None else corrector.label_meant(body.label)
+            label = None if body.label is None else self._label_meant(body.label)
             events = [find(history, one) for one in body.events]
             if _taught_labels(corrector).keys() & set(body.events):
                 raise MclnnError("the model was taught from this event; undo that correction first")

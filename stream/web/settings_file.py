@@ -16,10 +16,12 @@ from ...model.common.errors import MclnnError
 from ...model.common.files import atomic_write
 from ...model.common.schema import parse, read_toml
 from ..settings import Settings
+from ..settings.rules import find_label
 
 NEW_FILE = b"version = 1\n"
 
-Edit = Callable[[MutableMapping[str, Any]], None]
+Tables = MutableMapping[str, Any]
+Edit = Callable[[Tables], None]
 
 
 def edit_settings(named: Path, edit: Edit) -> Callable[[], None]:
@@ -48,6 +50,20 @@ def edit_settings(named: Path, edit: Edit) -> Callable[[], None]:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     _write(path, text.encode())
     return partial(_write, path, old)
+
+
+def set_threshold(tables: Tables, label: str, threshold: float | None) -> None:
+    """None removes the label's own threshold."""
+    names = [name for name in tables.get("labels", {}) if find_label(name, [label])]
+    if threshold is None:
+        for name in names:
+            tables["labels"][name].pop("threshold", None)
+    elif names:
+        tables["labels"][names[-1]]["threshold"] = threshold
+    elif "labels" in tables:
+        tables["labels"][label] = {"threshold": threshold}
+    else:
+        tables["labels"] = {label: {"threshold": threshold}}
 
 
 def _write(path: Path, content: bytes) -> None:

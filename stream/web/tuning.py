@@ -4,10 +4,9 @@ labels and hours. Nothing else can be set, and no URL, command or path is ever s
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from starlette.requests import Request
 from starlette.routing import Route
@@ -30,11 +29,9 @@ from .commands import reload_or_revert
 from .labels import known_labels, labels_meant
 from .live import LiveFeed
 from .past import open_history
-from .settings_file import Edit, edit_settings
+from .settings_file import Edit, Tables, edit_settings, set_threshold
 
 LOOKING_BACK = timedelta(days=7)
-
-Tables = MutableMapping[str, Any]
 
 
 class LabelChange(Schema):
@@ -115,7 +112,7 @@ class TuningRoutes:
                 if change.watched is not None:
                     _set_watched(tables, change.label, change.watched, setup)
                 if change.sets_threshold:
-                    _set_threshold(tables, change.label, change.threshold)
+                    set_threshold(tables, change.label, change.threshold)
 
         def check() -> None:
             new = self._live.setup
@@ -218,19 +215,6 @@ def _set_watched(tables: Tables, label: str, watched: bool, setup: Setup) -> Non
         rules["ignore"].remove(name)
     if rules.get("watch") and label not in labels_meant(setup, rules["watch"]):
         rules["watch"].append(label)
-
-
-def _set_threshold(tables: Tables, label: str, threshold: float | None) -> None:
-    names = [name for name in tables.get("labels", {}) if find_label(name, [label])]
-    if threshold is None:
-        for name in names:
-            tables["labels"][name].pop("threshold", None)
-    elif names:
-        tables["labels"][names[-1]]["threshold"] = threshold
-    elif "labels" in tables:
-        tables["labels"][label] = {"threshold": threshold}
-    else:
-        tables["labels"] = {label: {"threshold": threshold}}
 
 
 def _labels_of(setup: Setup, alert: Alert) -> list[str]:

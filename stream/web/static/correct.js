@@ -20,16 +20,14 @@ export function correctionButtons(events) {
   ];
 }
 
-/** @param {string} id An event's. A lesson that it shares with others is left to them. */
-export async function undoCorrectionOf(id) {
+/** @param {string} event Its id. */
+export async function undoCorrectionOf(event) {
   /** @type {{corrections: Correction[]}} */
   const { corrections } = await get("corrections");
-  const lesson = corrections.find(({ events }) => events.some((event) => event.id === id));
-  if (!lesson) return rename([id], null);
-  const alone = lesson.examples === 1;
-  const { heard_as } = await get(`events/${encodeURIComponent(id)}`);
-  const undoing = alone ? { undo: lesson.id } : { label: heard_as, events: [id] };
-  openPreview("Undo this correction", undoing);
+  const lesson = corrections.find(({ events }) => events.some(({ id }) => id === event));
+  if (!lesson) return rename([event], null);
+  const shared = lesson.events.length > 1 ? ` of ${counted(lesson.events.length, "event")}` : "";
+  openPreview(`Undo this correction${shared}`, { undo: lesson.id });
 }
 
 /** A field for the name of a sound, which suggests those that the model knows. */
@@ -142,10 +140,8 @@ function effectOf(preview) {
   });
   const chips = held_back.map((label) => el("span.chip", {}, labelTag(label)));
   const clips = `${changes.length || "None"} of ${counted(checked, "kept clip")} tried would change`;
-  const replaces = !preview.undo && preview.replaces.length > 0;
   return [
     failure ? notice(sentence(failure), "bad") : el("p.lead", {}, headline),
-    replaces && el("p", {}, "This replaces the earlier correction."),
     ...warnings.map((text, index) =>
       notice(sentence(text), index < weakened.length ? "bad" : "warn"),
     ),

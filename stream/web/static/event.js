@@ -8,8 +8,8 @@ import { confirmDeletion, keep, queryOfIds } from "./edits.js";
 import { feed } from "./feed.js";
 import { action, choice, downloadLink, scrubber } from "./forms.js";
 import { Player } from "./player.js";
-import { labelName, labelTag, UNKNOWN } from "./sounds.js";
-import { clockTime, dayName, length, level, percent, position } from "./words.js";
+import { correctionMark, labelTag, UNKNOWN } from "./sounds.js";
+import { clockTime, dayName, length, level, percent, position, sentence } from "./words.js";
 
 const JUST_BEGUN_TRIES = 5; // a sound that has only just begun takes a moment to reach the history
 
@@ -96,7 +96,7 @@ function clipPlayer(event, dialog) {
 function correcting(event) {
   const [nothing, something] = correctionButtons([event.id]);
   if (event.heard_as) {
-    const mark = `Corrected. It was heard as “${labelName(event.heard_as)}”.`;
+    const mark = sentence(correctionMark(event.label, event.heard_as));
     const undo = el("button", { onclick: action(() => undoCorrectionOf(event.id)) }, "Undo");
     return el("footer", {}, el("span", {}, mark), undo, fill(something, "Change…"));
   }

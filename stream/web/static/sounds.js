@@ -41,6 +41,15 @@ export function labelTag(label) {
 }
 
 /**
+ * @param {string} label
+ * @param {string} heardAs
+ */
+export function correctionMark(label, heardAs) {
+  if (heardAs === UNKNOWN) return "named by you";
+  return label === heardAs ? "confirmed" : `corrected from “${labelName(heardAs)}”`;
+}
+
+/**
  * A link that opens the sound's dialog.
  * @param {Sound & Partial<StoredEvent>} sound
  */
@@ -55,7 +64,7 @@ export function soundRow(sound) {
       "span.what",
       {},
       labelTag(sound.label),
-      sound.heard_as && el("span.badge", {}, `corrected from ${labelName(sound.heard_as)}`),
+      sound.heard_as && el("span.badge", {}, correctionMark(sound.label, sound.heard_as)),
       sound.kept && el("span.badge", {}, icon("kept"), "kept"),
     ),
     el("bdi.where", {}, sound.source),

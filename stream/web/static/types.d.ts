@@ -127,7 +127,6 @@ interface Preview {
   id: string;
   label: string;
   undo: boolean;
-  replaces: string[];
   headline: string;
   failure: string | null;
   held_back: string[];

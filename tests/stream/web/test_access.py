@@ -23,6 +23,12 @@ from tests.rigs import sounds
 READS = [
     "live",
     "timeline",
+    "levels",
+    "deletion",
+    "tuning",
+    "takes/a/audio",
+    "takes/a/spectrogram",
+    "events/{id}/audio",
     "events",
     "events.csv",
     "report.html",
@@ -31,13 +37,15 @@ READS = [
     "events/{id}/clip",
     "events/{id}/spectrogram",
 ]
+CHANGES = "previews corrections names takes keep deletion pause resume acknowledge".split()
+CHANGES += ["tuning/labels", "tuning/alert", "tuning/test"]
 
 
 def statuses(served, **headers):
     """Of every route that holds or changes data."""
     event = served.keep("dog", datetime.now(UTC), sounds.hiss(1))
     reads = [served.ask(f"/api/{path}".format(id=event), None, "HEAD", **headers) for path in READS]
-    changes = [served.ask(f"/api/{path}", {}, **headers) for path in ("previews", "corrections")]
+    changes = [served.ask(f"/api/{path}", {}, **headers) for path in CHANGES]
     return {answer.status for answer in reads + changes}
 
 
@@ -96,6 +104,23 @@ def test_a_proxy_with_tls_gets_a_secure_cookie_whether_or_not_it_keeps_the_host(
             assert "Secure" in answer.headers["set-cookie"]
 
 
+def test_a_proxy_reached_by_address_and_port_is_told_the_remedy_which_works(serve):
+    through_proxy = {"host": "192.0.2.7", "origin": "https://192.0.2.7:8443"}
+    with serve() as served:
+        refused = served.ask("/api/login", {"token": ""}, **through_proxy)
+        assert refused.status == 403 and 'add "192.0.2.7" to `hosts`' in refused.json["error"]
+    for remedy in ({"hosts": ["192.0.2.7"]}, {"url": "https://192.0.2.7:8443/sounds"}):
+        with serve(**remedy) as served:
+            login = {"token": (Path(served.settings.web.folder) / "token").read_text()}
+            assert served.ask("/api/login", login, **through_proxy).status == 200
+
+
+@pytest.mark.parametrize("origin", ["*", "ha.test", "http://a.test; script-src *", "http://a/b"])
+def test_only_a_plain_origin_may_be_named_to_frame_the_page(origin):
+    with pytest.raises(ValueError, match="homeassistant"):
+        Web(frame_origins=[origin])
+
+
 def test_only_a_post_changes_things(served):
     for method in ("GET", "PUT", "DELETE"):
         assert served.ask("/api/previews", None, method).status == 405
@@ -115,13 +140,15 @@ def test_a_large_or_malformed_request_is_refused_with_its_cause(served):
     assert served.ask("/api/previews", {"label": "x" * 20_000}).status == 413
     for body in (b"{", b"\xff", [], {"label": 1}, {"label": "dog"}, {"undo": "a", "label": "b"}):
         answer = served.ask("/api/previews", body)
-        assert answer.status == 400 and answer.json["error"]
+        assert answer.status == 400 and re.match("the request|give a `label`", answer.json["error"])
+    too_many = served.ask("/api/previews", {"label": "dog", "events": ["a"] * 51})
+    assert too_many.json["error"] == "choose at most 50 events at once"
 
 
 def test_every_answer_forbids_loading_from_elsewhere(served):
     for path in ("/", "/static/main.js", "/api/events", "/nothing"):
         policy = served.ask(path).headers["content-security-policy"]
-        assert policy.startswith("default-src 'none'")
+        assert policy.startswith("default-src 'none'") and policy.endswith("frame-ancestors 'none'")
         assert set(re.findall("'(.*?)'", policy)) == {"none", "self", "script"}
 
 

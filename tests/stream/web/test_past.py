@@ -3,6 +3,7 @@
 
 import base64
 import csv
+import io
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,11 +19,11 @@ from tests.rigs import histories, needs, sounds
 
 needs.module("starlette")
 
-from mclnn.stream.web.past import MAX_BARS, bar_edges
+from mclnn.stream.web.timeline import MAX_BARS, bar_edges
 
 NOON = datetime(2026, 5, 2, 12, tzinfo=UTC)
 DAY = "since=2026-05-02&until=2026-05-03&zone=UTC"
-HOUR = timedelta(hours=1)
+HOUR, MINUTE = timedelta(hours=1), timedelta(minutes=1)
 
 
 def test_pages_hold_every_matching_event_once_and_the_newest_first(served):
@@ -48,9 +50,70 @@ def test_the_timeline_tells_quiet_from_not_listening(served):
     assert timeline["deaf"] == [[0.25, 0.375], [0.75, 1]]
     assert [(gap["reason"], gap["sources"]) for gap in timeline["gaps"]] == [
         ("not running", ["hall", "yard"]),
-        ("not running", ["hall"]),
         ("lost", ["yard"]),
+        ("not running", ["hall"]),
     ]
+
+
+def test_a_flaky_camera_hides_no_outage_and_a_gap_has_its_true_length(served):
+    periods = [
+        histories.period("hall", "listening", NOON - 3 * HOUR, NOON - 35 * MINUTE),
+        histories.period("hall", "lost", NOON - 35 * MINUTE, NOON + 10 * MINUTE, "unplugged"),
+        histories.period("hall", "listening", NOON + 10 * MINUTE, NOON + 6 * HOUR),
+    ]
+    for began in (NOON + HOUR + number * MINUTE for number in range(300)):
+        periods.append(histories.period("yard", "lost", began, began + MINUTE / 6))
+        periods.append(histories.period("yard", "listening", began + MINUTE / 6, began + MINUTE))
+    histories.store(served.history, periods=periods)
+    timeline = served.ask("/api/timeline?since=2026-05-02T12:00&until=2026-05-03&zone=UTC").json
+    off, flaky, outage = timeline["gaps"]
+    assert (off["ongoing"], off["sources"]) == (True, ["hall", "yard"])
+    assert (flaky["count"], flaky["seconds"], flaky["sources"]) == (300, 3000, ["yard"])
+    assert (outage["seconds"], outage["ongoing"], outage["detail"]) == (2700, False, "unplugged")
+    assert timeline["unheard_seconds"] == {"hall": 600 + 6 * 3600, "yard": 3000 + 6 * 3600}
+
+
+def test_labels_are_read_as_the_command_reads_them(served):
+    for label in ("dog", "siren", "smoke_alarm"):
+        served.keep(label, NOON)
+    for typed, count in (("Dog", 1), ("smoke+alarm", 1), ("dog,siren", 2)):
+        assert len(served.ask(f"/api/events?label={typed}").json["events"]) == count
+    for route in ("events", "timeline", "levels", "events.csv", "report.html", "deletion"):
+        refused = served.ask(f"/api/{route}?label=sirn")
+        assert refused.status == 400 and "siren" in refused.json["error"]
+
+
+def test_a_folder_is_a_source_and_no_answer_holds_a_path_of_the_server(served, tmp_path):
+    for name in ("a.wav", "b.wav"):
+        served.keep("dog", NOON, sounds.hiss(1), source=str(tmp_path / "card" / name))
+    [folder] = served.ask("/api/timeline").json["sources"]
+    assert len(served.ask(f"/api/events?source={folder}").json["events"]) == 2
+    for route in ("events", "timeline", "events.csv", "report.html"):
+        assert str(tmp_path).encode() not in served.ask(f"/api/{route}").content
+
+
+def test_a_deletion_removes_what_was_counted_and_spares_what_is_kept(served):
+    kept, _, other = (served.keep(one, NOON, sounds.hiss(1)) for one in ("dog", "dog", "siren"))
+    assert served.ask(f"/api/keep?id={kept}", {"kept": True}).json == {"events": 1}
+    counted = served.ask("/api/deletion?label=dog").json
+    assert (counted["events"], counted["clips"], counted["spared"]) == (1, 1, 1)
+    later = served.keep("dog", NOON)
+    agreed = {"events": 1, "newest": counted["newest"]}
+    assert served.ask("/api/deletion?lable=dog", agreed).status == 400
+    assert served.ask("/api/deletion?label=", agreed).status == 409
+    assert served.ask("/api/deletion?label=dog", agreed).json == {"deleted": 1}
+    assert {one["id"] for one in served.ask("/api/events").json["events"]} == {kept, other, later}
+    assert len(list(Path(served.settings.clips.folder).glob("*.flac"))) == 2
+
+
+def test_the_noise_log_has_each_minutes_level_and_the_labels_that_were_on(served):
+    minutes = [histories.minute(NOON + number * MINUTE, -50 + number) for number in (0, 1, 3)]
+    histories.store(served.history, [histories.event("dog", NOON + MINUTE)], minutes=minutes)
+    log = served.ask("/api/levels?since=2026-05-02T12:00&until=2026-05-02T12:04&zone=UTC").json
+    [yard] = log["series"]
+    assert "uncalibrated" in yard["unit"] and len(log["edges"]) == 5
+    levels = [level and (level["leq_db"], level["labels"]) for level in yard["levels"]]
+    assert levels == [(-50, []), (-49, ["dog"]), None, (-47, [])]
 
 
 def test_an_empty_history_and_a_period_in_the_future_have_a_timeline(served):
@@ -90,6 +153,18 @@ def test_a_clip_can_be_read_from_any_place(served):
     assert (part.status, part.content) == (206, file.read_bytes()[100:200])
 
 
+@pytest.mark.parametrize("peak", [0.004, 0.9])
+def test_a_clip_is_played_at_a_normal_loudness_and_its_file_is_left_alone(served, peak):
+    event = served.keep("siren", NOON, peak / 0.3 * sounds.sound("siren"))
+    [file] = Path(served.settings.clips.folder).iterdir()
+    before, route = file.read_bytes(), f"/api/events/{event}/audio"
+    whole, part = served.ask(route), served.ask(route, range="bytes=100-199")
+    samples, _ = soundfile.read(io.BytesIO(whole.content))
+    assert 0.15 < np.abs(samples).max() < 0.9 and len(samples) == soundfile.info(file).frames
+    assert (part.content, part.headers["etag"]) == (whole.content[100:200], whole.headers["etag"])
+    assert file.read_bytes() == before
+
+
 @pytest.mark.parametrize("seconds", [2, 120])
 def test_a_clips_spectrogram_shows_a_click_at_its_time(served, seconds):
     samples = sounds.hiss(seconds)
@@ -111,8 +186,9 @@ def test_an_event_says_why_it_has_no_clip(served):
 def test_a_damaged_clip_is_named_as_such(served):
     event = served.keep("dog", NOON, sounds.hiss(1))
     next(Path(served.settings.clips.folder).iterdir()).write_bytes(b"no audio")
-    answer = served.ask(f"/api/events/{event}/spectrogram")
-    assert answer.status == 409 and "damaged" in answer.json["error"]
+    for route in ("spectrogram", "audio"):
+        answer = served.ask(f"/api/events/{event}/{route}")
+        assert answer.status == 409 and "damaged" in answer.json["error"]
 
 
 def test_downloads_follow_the_filter_and_the_viewers_zone(served):
