@@ -136,7 +136,10 @@ class Household(Site, Output):
 
     def heard(self, label, type="start"):
         """Waits for an event of `label`."""
-        found = lambda: [one for one in self.events if (one.type, one.label) == (type, label)]
+
+        def found():
+            return [one for one in self.events if (one.type, one.label) == (type, label)]
+
         return until(found, explain=self.events.copy)[-1]
 
 

@@ -37,7 +37,17 @@ READS = [
     "events/{id}/clip",
     "events/{id}/spectrogram",
 ]
-CHANGES = "previews corrections names takes keep deletion pause resume acknowledge".split()
+CHANGES = [
+    "previews",
+    "corrections",
+    "names",
+    "takes",
+    "keep",
+    "deletion",
+    "pause",
+    "resume",
+    "acknowledge",
+]
 CHANGES += ["tuning/labels", "tuning/alert", "tuning/test"]
 
 

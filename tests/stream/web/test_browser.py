@@ -24,7 +24,7 @@ HAS_BRIGHT_PIXELS = """canvas => canvas.getContext("2d")
     .getImageData(0, 0, canvas.width, canvas.height)
     .data.some((value, index) => index % 4 == 1 && value > 150)"""
 # The smallest font among the boxes, in pixels, or 0 if any name leaves its box.
-SMALLEST_WHOLE_NAME = """selector => Math.min(...[...document.querySelectorAll(selector)].map(box => {
+SMALLEST_WHOLE_NAME = """css => Math.min(...[...document.querySelectorAll(css)].map(box => {
     const text = new Range();
     text.selectNodeContents(box.querySelector("bdi") ?? box);
     const [name, room] = [text, box].map(one => one.getBoundingClientRect());
@@ -300,8 +300,9 @@ def test_only_a_named_site_can_frame_the_page_and_there_the_token_works(page, se
             event = served.keep("dog", NOON, sounds.hiss(1))
             for site in (named, other):
                 frame = f'<iframe width=600 height=700 src="{served.url}/#history?event={event}">'
-                (site.folder / "index.html").write_text(frame)
-            page.goto(f"{sites[0]}/index.html")
+                site.content = frame.encode()
+                site.start()
+            page.goto(f"{sites[0]}/")
             framed = page.frame_locator("iframe")
             framed.get_by_label("Token").fill(token_of(served))
             framed.get_by_label("Token").press("Enter")
@@ -311,7 +312,7 @@ def test_only_a_named_site_can_frame_the_page_and_there_the_token_works(page, se
             assert download.value.path().read_bytes().startswith(b"fLaC")
             blocked = page.context.new_page()
             with blocked.expect_console_message(lambda line: "frame-ancestors" in line.text):
-                blocked.goto(f"{sites[1]}/index.html")
+                blocked.goto(f"{sites[1]}/")
 
 
 def test_firefox_shows_each_view_and_plays_a_clip_from_its_last_half_second(serve):
