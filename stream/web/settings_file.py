@@ -60,6 +60,10 @@ def set_threshold(tables: Tables, label: str, threshold: float | None) -> None:
             tables["labels"][name].pop("threshold", None)
     elif names:
         tables["labels"][names[-1]]["threshold"] = threshold
+    elif isinstance(tables, tomlkit.TOMLDocument) and any(
+        key and key.key == "labels" and key.is_dotted() for key, _ in tables.body
+    ):  # a new [labels.x] among `labels.y.threshold = ...` would swallow the keys after it
+        tables.append(tomlkit.key(["labels", label, "threshold"]), threshold)
     elif "labels" in tables:
         tables["labels"][label] = {"threshold": threshold}
     else:

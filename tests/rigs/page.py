@@ -85,7 +85,7 @@ class Site:
         """Stores an event, with a clip if there are `samples`, and gives its id."""
         start, end = histories.event(label, began, **fields)
         if samples is not None:
-            clip = sounds.save(Path(self.settings.clips.folder) / f"{end.id}.flac", samples)
+            clip = sounds.save(Path(histories.clip_file(self.settings.clips.folder)), samples)
             end = replace(end, clip=str(clip))
         histories.store(self.history, [(start, end)])
         return end.id

@@ -50,8 +50,8 @@ def test_the_timeline_tells_quiet_from_not_listening(served):
     assert timeline["deaf"] == [[0.25, 0.375], [0.75, 1]]
     assert [(gap["reason"], gap["sources"]) for gap in timeline["gaps"]] == [
         ("not running", ["hall", "yard"]),
-        ("lost", ["yard"]),
         ("not running", ["hall"]),
+        ("lost", ["yard"]),
     ]
 
 
