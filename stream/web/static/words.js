@@ -7,7 +7,8 @@ export function capitalised(text) {
 
 /** @param {unknown} error Its message, as a sentence. */
 export function sentence(error) {
-  const text = capitalised(error instanceof Error ? error.message : String(error));
+  const message = error instanceof Error ? error.message : String(error);
+  const text = /^\S+[./]\w/.test(message) ? message : capitalised(message); // not a file's name
   return /[.?!]$/.test(text) ? text : `${text}.`;
 }
 

@@ -101,7 +101,7 @@ def test_a_false_alarm_is_seen_played_cured_across_a_restart_and_undone(page):
         Path("config.toml").write_text(f"{settings}typo = 1")
         expect(page.locator("#banner")).to_contain_text("web.typo")
         button(page, "This was nothing").click()
-        expect(page.get_by_text("weakens the alert")).to_be_visible()
+        expect(dialog.last.locator(".notice.bad")).to_contain_text("missed")
         button(page, "Apply anyway").press("Enter")
         expect(dialog.last).to_contain_text(re.compile("Nothing was changed.*web.typo"))
         assert not list(Path("data").glob("*.onnx"))
