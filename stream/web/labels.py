@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 
 from ...model.network.architecture import BACKGROUND
-from ..settings.rules import find_label
+from ..settings.rules import UNKNOWN_SOUND, find_label
 from ..snapshot import Setup
-
-UNKNOWN_SOUND = "unknown_sound"
 
 
 def known_labels(setup: Setup) -> list[str]:
