@@ -88,6 +88,7 @@ class Session:
         for monitor in due:
             monitor.shown = snapshot_seconds < IDLE_SECONDS
             monitor.reader.step_seconds = self._step_seconds(monitor)
+            monitor.stages.may_rest = monitor.reader.step_seconds > 0
         self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
         over = [monitor for monitor in self._live if monitor.ended or monitor.is_overdue(woken)]
         return messages + self._close_live(over, stopped=False)

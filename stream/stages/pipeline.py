@@ -70,12 +70,12 @@ class Pipeline:
         return messages
 
     def step(self) -> list[Message]:
-        """Decides on every whole stride that the sources have been given."""
+        """Decides on every whole stride that the sources have been given, unless they rest."""
         if len(self._scorers) > 1:
             self._move_to_current_model()
         messages = []
         for scorer in self._scorers:
-            messages += self._catch_up(scorer, list(scorer.rows))
+            messages += self._catch_up(scorer, [one for one in scorer.rows if not one.is_resting])
         return messages
 
     def interrupt(self, stages: SourceStages) -> list[Message]:

@@ -21,9 +21,11 @@ from .gaps import GapFiller
 from .levels import LevelMeter
 from .ring import Framer, Ring
 from .rules import Rule
+from .stillness import Stillness
 from .vote import RunningVote
 
 RECENT_AUDIO_SECONDS = 60.0
+STILL_STEP_SECONDS = 1.5  # the length of a step in a room where nothing changes
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class UnbrokenAudio:
         self.framer = Framer(description.stride_samples, front_end.overlap_samples)
         strides = math.ceil(description.ring_frames / description.stride_frames)
         self.ring = Ring(strides * description.stride_frames, description.frame_size)
+        self.stillness = Stillness(front_end.rate)
         self.meter: LevelMeter | None = None  # from its first step on, if levels are measured
         self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
         self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
@@ -69,10 +72,12 @@ class UnbrokenAudio:
         """The time of the latest decision."""
         return self.start + self.decisions * self._stride_seconds
 
-    def push(self, block: Floats, missing: int) -> None:
+    def push(self, block: Floats, missing: int) -> Floats:
+        """Gives the new mono samples, at the model's rate."""
         block = self._gaps.push(block, missing)
         self._samples += len(block)
-        self.framer.push(self._conditioner.push(block))
+        self.framer.push(samples := self._conditioner.push(block))
+        return samples
 
     def remember(self, samples: Floats) -> None:
         """Keeps one step's samples in `recent`, and lets go of those that are too old."""
@@ -112,6 +117,7 @@ class SourceStages:
         self.stretch: UnbrokenAudio | None = None
         self.origin: datetime | None = None  # the wall time of second 0, where that is known
         self.whole_steps = False  # a recording waits until it has audio for a step of full length
+        self.may_rest = False  # whether its steps may be long while nothing changes
         self.seconds = 0.0  # taken in so far, with the gaps
         self.dropped = 0  # samples
         self.moved_at = 0.0  # when the input last changed its value; 0 if it never did
@@ -127,6 +133,16 @@ class SourceStages:
         """The least audio that could start an event. It is 0 while one is being confirmed."""
         return 0.0 if self.detector._pending else self._fastest_start_seconds
 
+    @property
+    def is_resting(self) -> bool:
+        """Whether its audio can wait for more, because nothing changes."""
+        return bool(
+            (stretch := self.stretch)
+            and stretch.stillness.is_still
+            and self.detector.idle
+            and stretch.taken_to - stretch.decided_to < STILL_STEP_SECONDS
+        )
+
     def recent_audio(self) -> RecentAudio | None:
         """None if there is none, or `Extras.recent_audio` did not ask for it."""
         if not (stretch := self.stretch) or not stretch.recent:
@@ -139,7 +155,11 @@ class SourceStages:
         """Takes [samples, channels] in the stretch's format, after a short gap of `missing`."""
         if self.stretch is None:
             self.stretch = UnbrokenAudio(self.seconds, rate, block.shape[1], self.description)
-        self.stretch.push(block, missing)
+        samples = self.stretch.push(block, missing)
+        if self.may_rest and self.detector.idle:
+            self.stretch.stillness.push(samples)
+        else:
+            self.stretch.stillness.disturb()
         self.seconds = self.stretch.taken_to
         first, last = block[0].tolist(), block[-1].tolist()
         # The first two comparisons nearly always settle it, which spares a pass over the block.

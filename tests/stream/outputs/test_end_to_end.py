@@ -69,7 +69,7 @@ def test_every_output_is_told_the_same_and_follows_a_reload():
             listener.expect(3, type="start")
             ntfy.expect("home", 2)
             until(lambda: len(Path("commanded").read_text().splitlines()) == 2)
-            listener.stop(signal.SIGTERM)
+            listener.stop(signal.SIGTERM, status=1)  # for the notices that ntfy refused
         until(lambda: payloads(received, "site/available") == ["online", "offline"])
         titles = [notice["title"] for notice in ntfy.notices("home")]
     assert titles == ['Siren in the a "b"', 'Knocking in the a "b"']  # the cooldown was kept
