@@ -16,6 +16,7 @@ from .engines.models import AnyModel
 from .service.watchdog import Watchdog
 from .session.threads import one_thread
 from .settings import Settings, SourceSettings
+from .settings.rules import UNKNOWN_SOUND
 from .snapshot import Setup
 from .stages.rules import rules_for
 
@@ -68,7 +69,8 @@ def _print_labels(model: AnyModel, settings: Settings) -> None:
             "ignored": not rules[label].watched,
         }
         shown = ", ".join(mark for mark, applies in marks.items() if applies)
-        print(printable(f"{label:<{width}}  {rules[label].threshold:.2f}  {shown}".rstrip()))
+        threshold = "" if label == UNKNOWN_SOUND else f"{rules[label].threshold:.2f}"
+        print(printable(f"{label:<{width}}  {threshold:4}  {shown}".rstrip()))
 
 
 def _obey_signals(controls: Controls) -> None:

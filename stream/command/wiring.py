@@ -46,7 +46,7 @@ def open_outputs(
         from ..web.output import WebOutput
 
         outputs.append(page := WebOutput(settings, controls))
-        links = getattr(page, "links", None)
+        links = page.links
     if settings.mqtt.url:
         require("mqtt", "--mqtt")
         from ..outputs.mqtt import MqttOutput
@@ -71,9 +71,11 @@ def _terminal(
     json = arguments.json or arguments.scores
     live = any(source.live for source in loaded.sources)
     if live and not json and sys.stdout.isatty():
-        from ..outputs.display.screen import Screen
+        from ..outputs.display.screen import MOST_TAUGHT_SOURCES, Screen
+        from ..teach.by_key import KeyTeacher
 
-        return [Screen(controls)]
+        few = len(loaded.sources) <= MOST_TAUGHT_SOURCES
+        return [Screen(controls, KeyTeacher(controls) if few else None)]
     # Waiting for a slow reader is right only where no audio is lost by it, and no alert delayed.
     patient = not live or (alone and not any(source.lossy for source in loaded.sources))
     folder = any(source.folder for source in loaded.sources)

@@ -23,8 +23,8 @@ from .recordings import Hearing
 from .threads import one_thread
 
 IDLE_SECONDS = 0.5  # the longest sleep
-# A step costs nearly the same at any short length, so a source that nobody watches takes this much
-# audio at a time. Under the default rules no sound can be confirmed in less, so none is late.
+# A step costs nearly the same at any short length, so a source takes this much audio at a time.
+# The default rules take as long to confirm a sound that the network hears, so none is late.
 LONG_STEP_SECONDS = 0.3
 # With many live sources, waiting a moment lets them step as one batch.
 BATCH_SECONDS_PER_SOURCE, MAX_BATCH_SECONDS = 0.002, 0.05
@@ -74,7 +74,8 @@ class Session:
             if not self._batches[0].running:
                 self._batches.popleft()
         else:
-            self._arrivals.wait(min(IDLE_SECONDS, snapshot_seconds))
+            # It is longer than a step, so that the audio ends the wait, and not the clock.
+            self._arrivals.wait(min(IDLE_SECONDS, 1.5 * snapshot_seconds))
         woken = time.monotonic()
         if len(self._live) > 1 and not self._batches:
             time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
@@ -87,8 +88,8 @@ class Session:
             messages += self.pipeline.step()
         for monitor in due:
             monitor.shown = snapshot_seconds < IDLE_SECONDS
-            monitor.reader.step_seconds = self._step_seconds(monitor)
-            monitor.stages.may_rest = monitor.reader.step_seconds > 0
+            monitor.reader.step_seconds = self._step_seconds(monitor, snapshot_seconds)
+            monitor.stages.may_rest = monitor.reader.step_seconds > 0 and not monitor.shown
         self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
         over = [monitor for monitor in self._live if monitor.ended or monitor.is_overdue(woken)]
         return messages + self._close_live(over, stopped=False)
@@ -152,11 +153,11 @@ class Session:
                 return audio
         raise MclnnError(f"there is no audio of {source} at the moment; it is lost or paused")
 
-    def _step_seconds(self, monitor: Monitor) -> float:
+    def _step_seconds(self, monitor: Monitor, snapshot_seconds: float) -> float:
         """How much audio the source is to gather for its next step; 0 takes each block alone."""
-        if monitor.shown or self._hearing.extras.scores or monitor.state != "listening":
+        if self._hearing.extras.scores or monitor.state != "listening":
             return 0
-        return min(LONG_STEP_SECONDS, monitor.stages.seconds_to_next_start)
+        return min(LONG_STEP_SECONDS, snapshot_seconds, monitor.stages.seconds_to_next_start)
 
     def _open_live(self) -> list[Message]:
         self.pipeline.make_room(len(self._unopened))

@@ -131,7 +131,7 @@ class SourceStages:
     @property
     def seconds_to_next_start(self) -> float:
         """The least audio that could start an event. It is 0 while one is being confirmed."""
-        return 0.0 if self.detector._pending else self._fastest_start_seconds
+        return 0.0 if self.detector.confirming else self._fastest_start_seconds
 
     @property
     def is_resting(self) -> bool:
@@ -139,9 +139,13 @@ class SourceStages:
         return bool(
             (stretch := self.stretch)
             and stretch.stillness.is_still
-            and self.detector.idle
+            and not self._has_sound
             and stretch.taken_to - stretch.decided_to < STILL_STEP_SECONDS
         )
+
+    @property
+    def _has_sound(self) -> bool:
+        return bool(self.detector.on) or self.detector.confirming
 
     def recent_audio(self) -> RecentAudio | None:
         """None if there is none, or `Extras.recent_audio` did not ask for it."""
@@ -156,7 +160,7 @@ class SourceStages:
         if self.stretch is None:
             self.stretch = UnbrokenAudio(self.seconds, rate, block.shape[1], self.description)
         samples = self.stretch.push(block, missing)
-        if self.may_rest and self.detector.idle:
+        if self.may_rest and not self._has_sound:
             self.stretch.stillness.push(samples)
         else:
             self.stretch.stillness.disturb()

@@ -11,9 +11,11 @@ from mclnn.stream.session.recordings import Hearing
 from mclnn.stream.settings import Settings
 from mclnn.stream.sources import reader
 from mclnn.stream.sources.base import Block, Source
+from mclnn.stream.stages.scorer import Scorer
 from tests.rigs import sounds
 
 BLOCK = sounds.RATE // 10
+NAMED = {"ignore": ["unknown_sound"]}  # that one needs no confirming, so it can be 0.2 s late
 
 
 class Driven:
@@ -79,13 +81,36 @@ def driven(model, monkeypatch):
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_a_source_that_nobody_watches_takes_longer_steps_and_no_event_starts_later(driven, rate):
     samples = np.resize(soxr.resample(sounds.busy_room(), sounds.RATE, rate), 25 * rate)
-    watched = driven().play(samples, rate, shown=True).finish()
-    alone = driven().play(samples, rate).finish()
+    watched = driven(rules=NAMED).play(samples, rate, shown=True).finish()
+    alone = driven(rules=NAMED).play(samples, rate).finish()
     assert alone.events("start") == watched.events("start")
     assert alone.events("end")[1] == watched.events("end")[1]
     assert len(alone.events("start")[1]) >= 3
     assert (watched.steps, alone.last().seconds) == (250, 25)
     assert alone.steps < 200
+
+
+@pytest.mark.parametrize("gain", [1, 0.03])
+def test_the_network_rests_while_nothing_changes_and_no_event_starts_later(
+    driven, monkeypatch, gain
+):
+    def counted(*arguments):
+        runs.append(1)
+        return scores(*arguments)
+
+    runs, scores = [], Scorer.scores
+    samples = sounds.hiss(32, level=3e-3)
+    siren = sounds.sound("siren", before=0, after=0)
+    samples[420_800 : 420_800 + len(siren)] += gain * siren
+    watched = driven(rules=NAMED).play(samples, shown=True).finish()
+    monkeypatch.setattr(Scorer, "scores", counted)
+    alone = driven(rules=NAMED).play(samples[:96_000])
+    runs.clear()
+    alone.play(samples[96_000:416_000])
+    assert len(runs) <= 20 / 1.5 + 1
+    alone.play(samples[416_000:]).finish()
+    assert alone.events("start") == watched.events("start") != ([], [])
+    assert alone.last().scores == pytest.approx(watched.last().scores, abs=1e-4)
 
 
 @pytest.mark.parametrize(("confirm_seconds", "steps"), [(0.2, 21), (0.1, 31), (0, 61)])
