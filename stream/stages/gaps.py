@@ -43,9 +43,11 @@ class GapFiller:
         if (short := needed + 2 * self._join - len(past)) > 0:
             past = np.pad(past, ((short, 0), (0, 0)), "reflect")
         start = self._best_start(past, needed)
-        # What remains of a step at the joint is spread out, so that it does not click.
-        step = past[-1] - past[start - 1]
-        filling = past[start : start + needed] + step * (1 - _rise(needed, self._join))
+        filling = past[start : start + needed]
+        # The steps that remain at its two ends are spread over all of it, so that neither clicks.
+        first_step = past[-1] - past[start - 1]
+        last_step = (block[:fade] - filling[missing:]).mean(axis=0)
+        filling = filling + first_step + (last_step - first_step) * _rise(needed, missing)
         share = _rise(fade, fade)
         joint = filling[missing:] * (1 - share) + block[:fade] * share
         return np.concatenate([filling[:missing], joint, block[fade:]])

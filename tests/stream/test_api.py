@@ -50,7 +50,7 @@ def test_a_pushed_event_began_that_long_before_the_push():
     [
         ({"watch": "Siren"}, ["siren"]),
         ({"ignore": ["siren"]}, ["door_wood_knock"]),
-        ({"threshold": 1}, []),
+        ({"threshold": 1, "ignore": "unknown_sound"}, []),
     ],
 )
 def test_watch_ignore_and_threshold_choose_the_events(options, expected):

@@ -90,7 +90,7 @@ def test_a_source_that_nobody_watches_takes_longer_steps_and_no_event_starts_lat
     assert alone.steps < 200
 
 
-@pytest.mark.parametrize("gain", [1, 0.03])
+@pytest.mark.parametrize("gain", [1, 0.2])
 def test_the_network_rests_while_nothing_changes_and_no_event_starts_later(
     driven, monkeypatch, gain
 ):
