@@ -12,7 +12,9 @@ from .peaks import FRONT_END, STEP_SECONDS, Peaks, largest_near, own_bins, peaks
 from .take import FoundSound, find_sound, room_db
 from .template import HIGHEST_THRESHOLD, MAX_PATTERNS, PATTERN_STEPS, WEIGHT_UNIT, Pattern, Template
 
-LEAST_STEADY_SHARE = 0.15  # of a sound's power; a sound with less is no device
+# A sound is a device if peaks hold this share of its power, and steady ones that share of theirs.
+DEVICE_PEAK_SHARE, DEVICE_STEADY_SHARE = 0.35, 0.42
+CUT_CLOSE_SHARE = 0.7  # both shares, where the room is never heard alone; else its hum would do
 AUDIBLE_DB = (-38.0, -5.0)  # against the loudest pitch: from no weight to a full one
 TILT_DB_PER_OCTAVE = 3.0  # noise and talk are weaker at high pitches
 ABOVE_ROOM_DB = 10.0
@@ -30,7 +32,8 @@ WEAK_PITCHES = 1.5
 
 # Other sounds match more of a pattern the fewer pitches it has, and the shorter it is.
 THRESHOLD_FLOOR, THRESHOLD_FOR_ONE_PITCH = 0.36, 0.56
-SHORT_MARGIN, BUZZ_MARGIN, LATER_MARGIN = 0.1, 0.16, 0.06
+SHORT_MARGIN, BUZZ_MARGIN, LATER_MARGIN = 0.1, 0.16, 0.13
+CAMERA_MARGIN = 0.03
 ATTACK_THRESHOLD = 0.55
 
 
@@ -79,10 +82,13 @@ def template_of(samples: Floats, *, force: bool = False) -> Template | None:
         return None
     # A take that was cut close never lets the room be heard, so silence then stands in for it.
     silence = max(len(samples) // 4, FRONT_END.rate // 2)
-    for lead in (0, silence):
+    tries = (0, DEVICE_PEAK_SHARE, DEVICE_STEADY_SHARE), (silence, CUT_CLOSE_SHARE, CUT_CLOSE_SHARE)
+    for lead, peak_share, steady_share in tries:
         peaks = peaks_of(np.pad(samples, (lead, 0)))
         found = find_sound(peaks, force=force)
-        if found and (force or found.steady_share >= LEAST_STEADY_SHARE):
+        if found and (
+            force or (found.peak_share >= peak_share and found.steady_share >= steady_share)
+        ):
             return _template(peaks, found, lead / FRONT_END.rate)
     return None
 
@@ -99,7 +105,7 @@ def _template(peaks: Peaks, found: FoundSound, lead_seconds: float) -> Template 
     high = found.pitches_hz > CAMERA_HZ
     if notes.shares(start, onset + LONG_STEPS)[high].sum() > CAMERA_LOSS and not high.all():
         low_notes = _notes(peaks, found, left_out=high)
-        others.append(low_notes.pattern(start, min(onset + LONG_STEPS, last), LATER_MARGIN))
+        others.append(low_notes.pattern(start, min(onset + LONG_STEPS, last), CAMERA_MARGIN))
     # Later stretches let a clear part carry a masked one, and keep a long tune's event on.
     least = 0.35 * notes.wanted[start : onset + LONG_STEPS].sum()
     for first in range(onset + LONG_STEPS // 2, end - LONG_STEPS // 2, LATER_STEPS):

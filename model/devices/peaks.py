@@ -19,7 +19,7 @@ NEIGHBOUR_BINS = 15  # a bin's contrast is its level above the mean level of the
 CONTRAST_DB = (3.0, 12.0)  # from no peak to a clear one
 SEARCH_BINS = (-1, 0, 1)  # around a pitch's own bin
 # A peak that is this far out of tune counts in full. At twice the distance it does not count.
-TOLERANCE_HZ, TOLERANCE_SHARE = 2.0, 0.007
+TOLERANCE_HZ, TOLERANCE_SHARE = 2.0, 0.009
 # A pitch fades out as it falls below its own highest level of the last steps. So an echo does not
 # fill the pauses of a rhythm.
 FADE_STEPS, FADE_DB = 12, (-16.0, -2.0)
