@@ -21,7 +21,7 @@ from . import baselines, yamnet
 from .report import machine, row
 
 AUDIO = demo_audio()  # it holds events, so that the event rule has work too
-GATHERED_STRIDES = 3  # what the listener takes in one step, unless an event is about to change
+USUAL_STRIDES = 3  # what the listener takes in one step, unless a sound is being confirmed
 Work = tuple[Callable[[], object], float]  # one call, and the units of work in it
 
 
@@ -78,8 +78,8 @@ def against_baselines(model: Model) -> None:
         "a long file": listening(model, 1, 64, files=True),
         "one live source": listening(model, 1, 1),
         "64 live sources, each": listening(model, 64, 1),
-        "one live source, gathering": listening(model, 1, GATHERED_STRIDES),
-        "64 live sources, gathering, each": listening(model, 64, GATHERED_STRIDES),
+        "one live source, in steps of 0.3 s": listening(model, 1, USUAL_STRIDES),
+        "64 live sources, in steps of 0.3 s, each": listening(model, 64, USUAL_STRIDES),
     }
     others = {
         "yamnet": (lambda: hear(half_second), 0.5),
