@@ -26,7 +26,7 @@ Weights = dict[str, Tensor]
 class RunState:
     """Where a run stands. With the weights, this is all that resuming it takes."""
 
-    clips: str = ""  # a fingerprint of what it learns from
+    clips: str = ""  # a fingerprint of what it learns from, if that is known
     epoch: int = 0  # how many are done
     history: list[dict[str, float]] = field(default_factory=list)  # each epoch's figures
     optimisers: list[dict[str, Any]] = field(default_factory=list)
@@ -43,6 +43,7 @@ class RunState:
         values = dict(stored)
         if "optimiser" in values:  # a run on segments, up to version 2
             values["optimisers"] = [values.pop("optimiser")]
+            del values["clips"]  # it was made from names that the cache no longer gives
         return cls(**values)
 
 

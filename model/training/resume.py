@@ -13,16 +13,19 @@ MAY_CHANGE: dict[str, Any] = {
     "training": {"epochs", "final_epochs"},
     "segments": {"patience"},
     "events": True,
+    "roles": {"alerts"},
 }
 
 
-def resumed(folder: Path, preset: Preset, clips: str, progress: Progress) -> Checkpoint | None:
+def resumed(
+    folder: Path, preset: Preset, labels: list[str], clips: str, progress: Progress
+) -> Checkpoint | None:
     if not (folder / "last.pt").exists():
         return None
     checkpoint = Checkpoint.load(folder / "last.pt")
     before, now = (one.model_dump(exclude=MAY_CHANGE) for one in (checkpoint.preset, preset))
-    if before != now or checkpoint.training.clips != clips:
+    if before != now or checkpoint.labels != labels or checkpoint.training.clips not in (clips, ""):
         raise UsageError(f"{folder} holds a run with other clips or settings; give -o a new folder")
-    checkpoint.preset = preset
+    checkpoint.preset, checkpoint.training.clips = preset, clips
     progress.console.print(f"Resuming after epoch {checkpoint.training.epoch}")
     return checkpoint

@@ -56,7 +56,8 @@ class SceneRecipe(Recipe[Batch]):
     def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.folder, self.preset, self.corpus, self.progress = folder, preset, corpus, progress
         preset.events.check(corpus.labels)
-        self.checkpoint = resumed(folder, preset, self._identity, progress) or self._fresh()
+        stored = resumed(folder, preset, corpus.labels, self._identity, progress)
+        self.checkpoint = stored or self._fresh()
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
         self.optimisers = self._new_optimisers()

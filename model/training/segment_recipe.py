@@ -62,7 +62,8 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
         preset.events.check(self.labels)
         self.valid = [clip for clip in valid if clip.label in self.labels]
         clips = key([[(one.label, one.file.name) for one in part] for part in (train, valid)])
-        self.checkpoint = resumed(folder, preset, clips, progress) or self._fresh(preset, clips)
+        stored = resumed(folder, preset, self.labels, clips, progress)
+        self.checkpoint = stored or self._fresh(preset, clips)
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
         self.optimiser = OPTIMISERS[self.segments.optimiser](

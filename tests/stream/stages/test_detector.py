@@ -93,3 +93,40 @@ def test_every_start_has_one_later_end(detect, stretches):
         for start, end in zip(own[::2], own[1::2], strict=True):
             assert start.time <= end.time <= end.decided
             assert start.time < start.decided <= end.decided
+
+
+ROOM = (10, -60, {"background": 1})
+
+
+@pytest.mark.parametrize(("seconds", "votes"), [(0.1, {"background": 1}), (90, {"engine": 0.2})])
+def test_a_loud_sound_that_no_label_claims_is_unknown_with_its_level_and_length(
+    detect, seconds, votes
+):
+    start, end = detect(ROOM, (seconds, -35, votes), ROOM)
+    assert (start.label, start.level_db) == ("unknown_sound", -35)
+    assert (start.time, end.time) == (pytest.approx(10), pytest.approx(10 + seconds))
+
+
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [(2, -35, {"dog": 0.9})],
+        [(0.1, -35, {"speech": 0.5})],
+        [(60, -35, {"background": 1})],
+        [(1, -60 + second, {}) for second in range(40)],
+    ],
+    ids=["a label that is ignored", "one word", "a new room tone", "a slow change"],
+)
+def test_these_are_no_unknown_sound(detect, stretches):
+    assert "unknown_sound" not in labels(detect(ROOM, *stretches, ROOM, ignore=["dog"]))
+
+
+def test_a_label_that_comes_late_takes_over_from_unknown_sound(detect):
+    changes = detect(ROOM, (6, -35, {}), (6, -35, {"vacuum_cleaner": 0.95}), ROOM)
+    assert labels(changes) == ["unknown_sound", "vacuum_cleaner"]
+    assert next(one.time for one in changes if one.type == "end") < 17
+
+
+def test_a_general_hold_does_not_break_up_a_co_alarm_whose_groups_lie_far_apart(detect):
+    groups = [(1, -20, {"co_alarm": 1}), (59, -70, {})] * 3
+    assert labels(detect(QUIET, *groups, hold_seconds=3)) == ["co_alarm"]
