@@ -32,6 +32,7 @@ from .report import machine, row
 LIMIT_SECONDS = 8 * 60 - 30
 GOAL_SOURCES = 10_000
 PARITY_ROWS = 4
+TAUGHT = "a taught sound and device"
 TRAINING_PRESET = """
 base = "live"
 [data]
@@ -45,11 +46,22 @@ batch_size = {batch_size}
 """
 
 
+def washer_tune() -> np.ndarray:
+    """Four beeps, as a device plays them, with a second of quiet on either side."""
+    time = np.arange(sounds.RATE // 4) / sounds.RATE
+    beeps = [np.sin(2 * np.pi * hz * time) * (time < 0.2) for hz in (2_090, 2_640, 1_570, 2_350)]
+    return np.pad(0.2 * np.concatenate(beeps), sounds.RATE).astype(np.float32) + sounds.hiss(3)
+
+
 def taught_model(folder: Path) -> str:
-    """The file of the default model, with a sound taught to it."""
+    """The file of the default model, taught a sound from three examples and a device from one."""
     paths = [sounds.save(folder / f"{n}.wav", sounds.doorbell(n)) for n in range(3)]
-    run_in(folder, "stream.teach.cli", "two_notes", *map(str, paths), "-o", "taught.onnx")
-    return str(folder / "taught.onnx")
+    tune, taught = sounds.save(folder / "tune.wav", washer_tune()), str(folder / "taught.onnx")
+    run_in(folder, "stream.teach.cli", "two_notes", *map(str, paths), "-o", taught)
+    run_in(folder, "stream.teach.cli", "washer", str(tune), "--model", taught, "-o", taught)
+    if not load_model(taught).description.takes_spectrum:
+        raise MclnnError("the tune was not learned as a device")
+    return taught
 
 
 def run_in(folder: Path, module: str, *arguments: str, seconds: float = 120) -> None:
@@ -72,9 +84,9 @@ class Checks:
 
     def parity(self, name: str) -> str:
         """Several rows take long and short steps, rest and are reset, here and on the CPU."""
-        model = self._taught() if name == "taught" else load_model(name)
+        model = self._taught() if name == TAUGHT else load_model(name)
         stride = model.description.stride_frames
-        bell = np.concatenate([AUDIO, sounds.doorbell(99), sounds.hiss(2)])
+        bell = np.concatenate([AUDIO, sounds.doorbell(99), washer_tune()])
         mel, random = model.description.clip_frames(bell), np.random.default_rng(0)
         ours, reference = self._engine(model, PARITY_ROWS - 2, 2), HostEngine(model, PARITY_ROWS)
         differences, places = [], np.linspace(0, len(mel), PARITY_ROWS, False, dtype=int)
@@ -153,8 +165,7 @@ def run_checks(device: str, quick: bool) -> int:
     with tempfile.TemporaryDirectory() as folder:
         checks = Checks(device, Path(folder), quick)
         rows: dict[str, Callable[[], str]] = {
-            f"parity, {name}": partial(checks.parity, name)
-            for name in ("default", "esc10", "taught")
+            f"parity, {name}": partial(checks.parity, name) for name in ("default", "esc10", TAUGHT)
         }
         for sources in (2,) if quick else (1, 4, 16, 64, 256, 512):
             rows[f"times real time, live sources: {sources}"] = partial(

@@ -25,7 +25,8 @@ from .meter import Meter
 from .report import machine, row
 
 DEVICE = "default"  # the name under which a desktop offers its sound server
-SETTLE_SECONDS = 2.0  # the first steps still load code and fill buffers
+# The first steps still load code, and the network rests only once a room has been still for 5 s.
+SETTLE_SECONDS = 7.0
 START_SECONDS = 20.0  # the room is already sounding while a program starts
 BASELINE, JSON, DISPLAY = "YAMNet's shape in a bare loop", "--json", "the display, at 80x24"
 

@@ -15,6 +15,9 @@ __all__ = ["CUDA", "load_cuda_libraries", "open_session", "ort"]
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC", "enable_cuda_graph": "1"}
+# This one turns slices into a Split of unequal sizes, which copies those from the host in each run.
+# A captured graph would replay that copy from memory that has been freed.
+UNSAFE_OPTIMIZERS = ["GatherSliceToSplitFusion"]
 EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 FATAL_ONLY = 4
 
@@ -43,7 +46,13 @@ def open_session(content: bytes, device: str = "cpu") -> ort.InferenceSession:
 
 def _cuda_session(content: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
     options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    session = ort.InferenceSession(content, options, [(CUDA, CUDA_OPTIONS)], enable_fallback=0)
+    session = ort.InferenceSession(
+        content,
+        options,
+        [(CUDA, CUDA_OPTIONS)],
+        enable_fallback=0,
+        disabled_optimizers=UNSAFE_OPTIMIZERS,
+    )
     if CUDA not in session.get_providers():
         raise RuntimeError("its provider did not load")
     return session
