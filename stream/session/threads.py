@@ -1,14 +1,31 @@
 """Keeps the libraries that do the arithmetic to one thread."""
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
+# The limit is the whole process's, so the first to enter sets it, and the last to leave lifts it.
+_lock, _limit, _users = threading.Lock(), ExitStack(), 0
 
-def one_thread() -> AbstractContextManager[object]:
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Keeps BLAS to one thread. Between two small products, its idle threads would spin."""
-    return _thread_pools().limit(limits=1)
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_thread_pools().limit(limits=1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
 
 
 @cache
