@@ -117,7 +117,7 @@ class Loader:
     def choose(self, wanted: Sequence[SourceSettings], settings: Settings) -> list[Source]:
         return choose_sources(
             list(wanted),
-            from_settings=not self.sources_are_flagged,
+            from_settings=bool(settings.sources) and not self.sources_are_flagged,
             lost_after_seconds=settings.lost_after_seconds,
             time_zone=settings.time_zone,
             realtime=self._arguments.realtime,

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from ...model.common.text import printable
 from ..controls import Controls
 from ..messages import Event, Line, Message, Pause, Status, Summary, to_json
+from ..settings.rules import UNKNOWN_SOUND
 from ..snapshot import Setup
 from .outbox import Outbox, QueuedOutput
 from .summaries import ClosingTable, Tally, timestamp
@@ -91,13 +92,16 @@ class Lines(QueuedOutput[str]):
         if isinstance(line, Status):
             if line.state != "listening":
                 self._was_deaf.add(line.source)
-            if line.source in self._was_deaf:
+            if line.state == "paused":
+                log.warning("%s is %s", line.source, line.detail)
+            elif line.source in self._was_deaf:
                 log.warning("%s is %s: %s", line.source, line.state, line.detail)
         elif isinstance(line, Pause) and line.kind == "mute":  # privacy has its `Status`
             log.warning("%s is %s", line.source, "muted" if line.on else "no longer muted")
         elif isinstance(line, Event) and line.type == "start":
             self._counts.count(line)
-            when, score = timestamp(line.time), f"{line.score:.0%}"
+            when = timestamp(line.time)
+            score = "" if line.label == UNKNOWN_SOUND else f"{line.score:.0%}"
             return printable(f"{when:>9}  {line.label:<18} {score:>4}  {line.source}")
         return None
 

@@ -104,6 +104,8 @@ def _follow(
     share, waits_left = 0.0, WAITS_AFTER_STOP
     with path.open("rb") as file:
         while waits_left:
+            if stopping():
+                stop_file.touch()
             was_over, position = task.done(), file.tell()
             try:
                 part, warnings = pickle.load(file)
@@ -111,9 +113,7 @@ def _follow(
                 if was_over:
                     task.result()
                     break
-                if stopping():
-                    stop_file.touch()
-                    waits_left -= 1
+                waits_left -= stopping()
                 file.seek(position)
                 wait([task], WAIT_SECONDS)
                 part, warnings = HeardPart([], share, done=False), []
