@@ -61,13 +61,15 @@ def _presence(builder: Builder, pitches_hz: np.ndarray, mels: int) -> str:
     """`peaks.presence` as [sources, pitches, 1, steps]."""
     op, own, step = builder.op, peaks.own_bins(pitches_hz), [peaks.STEP_FRAMES, 1]
     reach = peaks.NEIGHBOUR_BINS // 2
-    first = own.min() - reach
-    frames = op(
-        "Unsqueeze", builder.slice("mel", 2, mels + first, mels + own.max() + reach + 1), [1]
-    )
+    lowest = round(peaks.LOWEST_HZ / peaks.BIN_HZ)
+    first = lowest - reach  # the lowest bin that a pitch needs
+    frames = op("Unsqueeze", builder.slice("mel", 2, mels + first), [1])
     power = op("AveragePool", frames, kernel_shape=step, strides=step)
     magnitude = op("Sqrt", op("Add", power, peaks.SILENT_POWER))
     around = op("AveragePool", op("Log", magnitude), kernel_shape=[1, peaks.NEIGHBOUR_BINS])
+
+    def decibel_ramp(logarithm: str, ends_db: tuple[float, float]) -> str:
+        return builder.ramp(logarithm, (ends_db[0] / DB, ends_db[1] / DB))
 
     def gathered(spectrum: str, bins: np.ndarray) -> str:
         """These `bins` [count, pitches] of a spectrum, as [sources, count, pitches, steps]."""
@@ -83,12 +85,14 @@ def _presence(builder: Builder, pitches_hz: np.ndarray, mels: int) -> str:
     tolerance = (peaks.tolerance_hz(pitches_hz) / peaks.BIN_HZ)[:, None] / 2
     in_tune = builder.ramp(op("Div", op("Abs", op("Sub", offset, wanted)), tolerance), (2, 1))
     contrast = op("Sub", op("Log", middle), gathered(around, own[None] - first - reach))
-    clear = builder.ramp(contrast, (peaks.CONTRAST_DB[0] / DB, peaks.CONTRAST_DB[1] / DB))
+    clear = decibel_ramp(contrast, peaks.CONTRAST_DB)
     heard = op("ReduceMax", op("Mul", in_tune, clear), [1], keepdims=0)
 
     level = op("Gather", size, 1, axis=1)
     past = [len(pitches_hz), peaks.FADE_STEPS - 1]
     recent = builder.after_past(level, builder.prefix + "levels", past, 2)
     fall = op("Log", op("Div", level, op("MaxPool", recent, kernel_shape=[peaks.FADE_STEPS])))
-    not_faded = builder.ramp(fall, (peaks.FADE_DB[0] / DB, peaks.FADE_DB[1] / DB))
-    return op("Unsqueeze", op("Mul", heard, not_faded), [2])
+    not_faded = decibel_ramp(fall, peaks.FADE_DB)
+    loudest = op("ReduceMax", builder.slice(magnitude, 3, lowest - first), [3], keepdims=0)
+    prominent = decibel_ramp(op("Log", op("Div", level, loudest)), peaks.PROMINENT_DB)
+    return op("Unsqueeze", op("Mul", op("Mul", heard, not_faded), prominent), [2])

@@ -30,10 +30,13 @@ TAIL_STEPS = 10  # after the end, likewise
 RICH_PITCHES = 4  # a buzzer needs as many
 WEAK_PITCHES = 1.5
 
-# Other sounds match more of a pattern the fewer pitches it has, and the shorter it is.
-THRESHOLD_FLOOR, THRESHOLD_FOR_ONE_PITCH = 0.36, 0.56
-SHORT_MARGIN, BUZZ_MARGIN, LATER_MARGIN = 0.1, 0.16, 0.13
-CAMERA_MARGIN = 0.03
+# Other sounds match more of a pattern whose weight lies in few pitches or few cells, whose own take
+# was heard only in part, or that has little negative weight. This is a linear fit of the best
+# false match to those four, plus a margin.
+THRESHOLD_BASE = 0.16
+THRESHOLD_SLOPES = (0.45, 1.16, 0.31, 0.12)
+QUICK_MARGIN = 0.07  # one note of another sound can fill the quick pattern
+WHOLE_THRESHOLD_CAP = 0.9  # other patterns are dropped if they need too much; this one must stay
 ATTACK_THRESHOLD = 0.55
 
 
@@ -66,11 +69,23 @@ class _Notes:
         weights -= unwanted / np.maximum((unwanted > 0).sum(axis=0), LEAD_STEPS)
         weights *= self.shares(start, end)
         weights /= max((weights * self.heard[start:end]).sum(), 0.2)
-        threshold = THRESHOLD_FLOOR + THRESHOLD_FOR_ONE_PITCH / self.pitch_count(start, end) ** 0.5
         return Pattern(
             weights=np.round(weights / WEIGHT_UNIT).astype(int).tolist(),
-            threshold=round(threshold + margin, 3),
+            threshold=round(_threshold(weights) + margin, 3),
         )
+
+
+def _threshold(weights: Floats) -> float:
+    positive, negative = np.maximum(weights, 0), np.maximum(-weights, 0)
+    if not (total := positive.sum()):
+        return 1.0
+    risks = [
+        np.linalg.norm(positive.sum(axis=0)) / total,
+        np.linalg.norm(positive) / total,
+        total - 1,
+        1 - negative.sum() / total,
+    ]
+    return THRESHOLD_BASE + float(np.dot(THRESHOLD_SLOPES, risks))
 
 
 def template_of(samples: Floats, *, force: bool = False) -> Template | None:
@@ -100,17 +115,17 @@ def _template(peaks: Peaks, found: FoundSound, lead_seconds: float) -> Template 
     onset, end = notes.span
     start, last = onset - LEAD_STEPS, end + TAIL_STEPS
     whole = notes.pattern(start, min(onset + LONG_STEPS, last))
-    whole = whole.model_copy(update={"threshold": min(whole.threshold, HIGHEST_THRESHOLD)})
+    whole = whole.model_copy(update={"threshold": min(whole.threshold, WHOLE_THRESHOLD_CAP)})
     others = [_quick_pattern(notes)]
     high = found.pitches_hz > CAMERA_HZ
     if notes.shares(start, onset + LONG_STEPS)[high].sum() > CAMERA_LOSS and not high.all():
-        low_notes = _notes(peaks, found, left_out=high)
-        others.append(low_notes.pattern(start, min(onset + LONG_STEPS, last), CAMERA_MARGIN))
+        low_notes = _notes(peaks, found, CAMERA_HZ)
+        others.append(low_notes.pattern(start, min(onset + LONG_STEPS, last)))
     # Later stretches let a clear part carry a masked one, and keep a long tune's event on.
     least = 0.35 * notes.wanted[start : onset + LONG_STEPS].sum()
     for first in range(onset + LONG_STEPS // 2, end - LONG_STEPS // 2, LATER_STEPS):
         if notes.wanted[first : first + PATTERN_STEPS].sum() >= least:
-            others.append(notes.pattern(first, first + PATTERN_STEPS, LATER_MARGIN))
+            others.append(notes.pattern(first, first + PATTERN_STEPS))
     usable = [pattern for pattern in others if pattern.threshold <= HIGHEST_THRESHOLD]
     attack = notes.pattern(start, onset + ATTACK_STEPS)
     return Template(
@@ -132,16 +147,15 @@ def _quick_pattern(notes: _Notes) -> Pattern:
     unbroken = len(full) >= max(ATTACK_STEPS, 0.8 * (full[-1] + 1))
     same_pitches = np.minimum(notes.shares(start, buzz_end), notes.shares(start, end)).sum() >= 0.7
     if unbroken and same_pitches and notes.pitch_count(start, buzz_end) >= RICH_PITCHES:
-        return notes.pattern(start, min(buzz_end, onset + full[-1] + 1), BUZZ_MARGIN)
-    return notes.pattern(start, onset + SHORT_STEPS, SHORT_MARGIN)
+        return notes.pattern(start, min(buzz_end, onset + full[-1] + 1), QUICK_MARGIN)
+    return notes.pattern(start, onset + SHORT_STEPS, QUICK_MARGIN)
 
 
-def _notes(peaks: Peaks, found: FoundSound, left_out: np.ndarray | bool = False) -> _Notes:
-    pitches_hz, heard = found.pitches_hz, presence(peaks, found.pitches_hz)
+def _notes(peaks: Peaks, found: FoundSound, highest_hz: float = FRONT_END.rate) -> _Notes:
+    pitches_hz, heard = found.pitches_hz, presence(peaks, found.pitches_hz, highest_hz)
     level_db = peaks.wide_db[:, own_bins(pitches_hz)]
     counts = np.zeros(heard.shape, bool)
     counts[found.steps] = (level_db >= room_db(level_db) + ABOVE_ROOM_DB)[found.steps]
-    counts &= np.logical_not(left_out)
     tilted_db = level_db + TILT_DB_PER_OCTAVE * np.log2(pitches_hz)
     loudest_db = tilted_db[counts & (heard > 0.3)].max(initial=tilted_db.min())
     wanted = heard * counts * ramp(tilted_db - loudest_db, AUDIBLE_DB)

@@ -23,6 +23,10 @@ TOLERANCE_HZ, TOLERANCE_SHARE = 2.0, 0.009
 # A pitch fades out as it falls below its own highest level of the last steps. So an echo does not
 # fill the pauses of a rhythm.
 FADE_STEPS, FADE_DB = 12, (-16.0, -2.0)
+# A pitch's three bins against the loudest bin above `LOWEST_HZ`. This leaves out the weak partials
+# that a horn or a voice has at most pitches.
+PROMINENT_DB = (-34.0, -14.0)
+LOWEST_HZ = 180
 # Weights of a bin's magnitude and its neighbours'. Under a Hann window, the ratio of the two sums
 # is exactly a lone tone's offset from the bin.
 SLOPE_TAPS, SIZE_TAPS = (-2.0, 0.0, 2.0), (1.0, 2.0, 1.0)
@@ -73,12 +77,20 @@ def tolerance_hz(pitches_hz: np.ndarray) -> np.ndarray:
     return TOLERANCE_HZ + TOLERANCE_SHARE * pitches_hz
 
 
-def presence(peaks: Peaks, pitches_hz: np.ndarray) -> Floats:
-    """[steps, pitches]: 1 where a clear peak is in tune with the pitch, and has not faded."""
+def presence(peaks: Peaks, pitches_hz: np.ndarray, highest_hz: float = FRONT_END.rate) -> Floats:
+    """[steps, pitches]: 1 where a clear, prominent peak is in tune, and has not faded.
+
+    Nothing above `highest_hz` is heard.
+    """
     bins = search_bins(pitches_hz)
     in_tune = ramp(np.abs(peaks.hz[:, bins] - pitches_hz) / tolerance_hz(pitches_hz), (2, 1))
     own = own_bins(pitches_hz)
     around_db = peaks.level_db[:, own] - peaks.contrast_db[:, own]
     clear = (in_tune * ramp(peaks.level_db[:, bins] - around_db[:, None], CONTRAST_DB)).max(axis=1)
     level_db = peaks.wide_db[:, own]
-    return clear * ramp(level_db - largest_near(level_db, FADE_STEPS - 1, 0), FADE_DB)
+    not_faded = ramp(level_db - largest_near(level_db, FADE_STEPS - 1, 0), FADE_DB)
+    loudest_db = peaks.level_db[:, round(LOWEST_HZ / BIN_HZ) : round(highest_hz / BIN_HZ)].max(
+        axis=1
+    )
+    prominent = ramp(level_db - loudest_db[:, None], PROMINENT_DB)
+    return clear * not_faded * prominent * (pitches_hz <= highest_hz)

@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..audio.frontend import Floats
-from .peaks import BIN_HZ, STEP_SECONDS, Peaks, largest_near, ramp, tolerance_hz
+from .peaks import BIN_HZ, LOWEST_HZ, STEP_SECONDS, Peaks, largest_near, ramp, tolerance_hz
 
-PITCH_RANGE_HZ = (180, 7_600)
+PITCH_RANGE_HZ = (LOWEST_HZ, 7_600)
 PEAK_CONTRAST_DB = 6.0
 ABOVE_ROOM_DB = 12.0
 USEFUL_DB = (-50.0, -10.0)  # against the loudest peak: from no weight to a full one
