@@ -30,7 +30,7 @@ def main() -> None:
             page.set_viewport_size({"width": 375, "height": HEIGHT})
             page.emulate_media(color_scheme="dark")
             page.get_by_role("link", name="History").click()
-            page.locator("a.row", has_text="Door wood knock").last.click()
+            page.locator("a.row", has_text="Knocking").last.click()
             expect(page.locator(".player .figure")).not_to_contain_text("/ 0:00")
             page.evaluate("scrollTo(0, 0); document.activeElement.blur()")
             phone = page.screenshot()

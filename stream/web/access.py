@@ -19,6 +19,7 @@ from ...model.common.errors import UsageError
 from ...model.common.files import atomic_write
 from ..settings.web import Web
 from .answers import refusal
+from .peers import is_another_user
 
 # A token is typed on phones, so it has one letter case, and no letters that look alike.
 TOKEN_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -57,11 +58,12 @@ def kept_token(path: Path) -> str:
 
 @dataclass(frozen=True)
 class Access:
-    """The host names that the page answers to, and the token that it asks for, if any."""
+    """The host names that the page answers to, and the token that it asks for."""
 
     own_names: frozenset[str]
     proxy_names: frozenset[str]
-    token: str | None
+    token: str
+    asks_everyone: bool  # or else only the machine's other users, which is safe on loopback alone
     frame_origins: tuple[str, ...] = ()  # the sites that may show the page within their own
 
     @classmethod
@@ -75,9 +77,13 @@ class Access:
         # Naming a host means that others reach the page, through a proxy if not directly.
         proxies = {name.lower().strip("[]") for name in settings.hosts}
         proxies |= {_name_in(settings.url)} - {""}
-        guarded = not loopback or settings.require_token or bool(proxies)
-        token = kept_token(token_file) if guarded else None
-        return cls(frozenset(names), frozenset(proxies), token, tuple(settings.frame_origins))
+        return cls(
+            frozenset(names),
+            frozenset(proxies),
+            kept_token(token_file),
+            asks_everyone=not loopback or settings.require_token or bool(proxies),
+            frame_origins=tuple(settings.frame_origins),
+        )
 
     @property
     def headers(self) -> dict[str, str]:
@@ -93,20 +99,18 @@ class Access:
         if not request.scope["path"].startswith("/api/"):
             return  # The page's own files hold no data, and a notice's link is its own key.
         self._check_site(request, host)
-        if request.scope["path"] != LOGIN_PATH and not self.has_token(request):
+        if request.scope["path"] != LOGIN_PATH and not self.admits(request):
             raise HTTPException(401, "This needs the token.", {"www-authenticate": "Bearer"})
 
     def log_in(self, request: Request, typed: str) -> Response:
         """Gives the browser a cookie in return for the right token."""
-        response = JSONResponse({})
-        if self.token is not None:
-            if not _same(typed.strip(), self.token):
-                raise HTTPException(401, "That is not the token.")
-            name, value = self._cookie()
-            secure = request.headers.get("origin", "").startswith("https:")
-            response.set_cookie(
-                name, value, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
-            )
+        if not _same(typed.strip(), self.token):
+            raise HTTPException(401, "That is not the token.")
+        response, (name, value) = JSONResponse({}), self._cookie()
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(
+            name, value, COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+        )
         return response
 
     def _is_ours(self, name: str) -> bool:
@@ -129,12 +133,16 @@ class Access:
                 f'own, add "{_name_in(origin) or "its name"}" to `hosts` in [web], and restart.',
             )
 
-    def has_token(self, request: Request) -> bool:
-        if self.token is None:
-            return True
+    def admits(self, request: Request) -> bool:
+        """Whether `request` has the token, or needs none."""
         name, value = self._cookie()
         by_header = _same(request.headers.get("authorization", ""), f"Bearer {self.token}")
-        return by_header or _same(request.cookies.get(name, ""), value)
+        if by_header or _same(request.cookies.get(name, ""), value):
+            return True
+        if self.asks_everyone:
+            return False
+        client, server = request.scope["client"], request.scope["server"]
+        return bool(client and server) and not is_another_user(client, server)
 
     def _cookie(self) -> tuple[str, str]:
         """Its name and value. A host's ports share cookies, so each token has a name of its own."""

@@ -76,7 +76,7 @@ class LinkRoutes:
     def _show(self, request: Request, grant: Grant) -> Response:
         wants_audio = grant.action == "clip" or "audio" in request.query_params
         whole_page = f"../#history?{urlencode({'event': grant.target})}"
-        if not wants_audio and self._access.has_token(request):
+        if not wants_audio and self._access.admits(request):
             return RedirectResponse(whole_page, 303)
         with open_history(self._live.setup.settings) as history:
             event = find(history, grant.target)

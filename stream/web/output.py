@@ -76,7 +76,7 @@ class WebOutput(Output):
         ]
         app = build_app(self._access, routes)
         self._server = Server(app, self._socket, self._settings.max_viewers)
-        token = f"; its token is in {self._token_file}" if self._access.token else ""
+        token = f"; its token is in {self._token_file}" if self._access.asks_everyone else ""
         log.warning(
             "the page is at %s and its data in %s%s", self.url, self._settings.folder, token
         )

@@ -5,6 +5,7 @@ labels and hours. Nothing else can be set, and no URL, command or path is ever s
 import hashlib
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..controls import Controls
 from ..history.filters import Filter
 from ..links import Links
 from ..messages import now
+from ..outputs.alerts.rules import labels_of
 from ..outputs.alerts.trial import route_names, try_rule
 from ..settings import LOCAL_CONFIG, Alert, LabelRule, Settings
 from ..settings.rules import find_label
@@ -80,7 +82,9 @@ class TuningRoutes:
         setup = self._live.setup
         with open_history(setup.settings) as history:
             dropped = history.dropped_by_threshold(Filter(since=now() - LOOKING_BACK))
-        watched, in_file = _watched(setup), _alerts_in_file(setup)
+        watched, in_file = _watched(setup), []
+        with suppress(UsageError):  # the banner says what is wrong with the file
+            in_file = _alerts_in_file(setup)
         labels = [
             {
                 "label": label,
@@ -96,11 +100,11 @@ class TuningRoutes:
             {
                 "id": _id_of(index, alert),
                 "name": alert.name,
-                "labels": _labels_of(setup, alert),
+                "labels": labels_of(alert, setup),
                 "hours": alert.hours,
                 "days": alert.days,
                 "routes": route_names(alert),
-                "editable": _without_command(alert) in in_file,
+                "editable": _place_in_file(setup.settings.alerts, index, in_file) is not None,
             }
             for index, alert in enumerate(setup.settings.alerts)
         ]
@@ -133,22 +137,18 @@ class TuningRoutes:
     def _change_alert(self, _: Request, body: AlertRequest) -> Json:
         def edit(tables: Tables) -> None:
             table = tables["alerts"][place]
-            if set(body.labels) != set(_labels_of(setup, alert)):  # else the model's stay in force
+            if set(body.labels) != set(labels_of(alert, setup)):  # else the model's stay in force
                 table["labels"] = body.labels
             if hours != alert.hours:
                 table["hours"] = hours
 
         with self._changing:
             setup, hours = self._live.setup, body.hours.strip()
-            alert = setup.settings.alerts[_index_of(setup, body.alert)]
+            alerts, index = setup.settings.alerts, _index_of(setup, body.alert)
+            alert, place = alerts[index], _place_in_file(alerts, index, _alerts_in_file(setup))
             _check_alert(setup, body.labels, hours)
-            if _without_command(alert) not in (in_file := _alerts_in_file(setup)):
+            if place is None:
                 raise MclnnError("this rule is not in the settings file, so it cannot be changed")
-            # Rules may differ only in their commands, or not at all.
-            earlier = setup.settings.alerts[: _index_of(setup, body.alert)]
-            twins = list(map(_without_command, earlier)).count(_without_command(alert))
-            places = [at for at, one in enumerate(in_file) if one == _without_command(alert)]
-            place = places[min(twins, len(places) - 1)]
             self._save(edit)
         return self._tuning()
 
@@ -175,7 +175,9 @@ def _watched(setup: Setup) -> set[str]:
     """By [rules]. A source may have a list of its own."""
     rules = setup.settings.rules
     watched = labels_meant(setup, rules.watch) or known_labels(setup)
-    return set(watched) - set(labels_meant(setup, rules.ignore))
+    return {
+        label for label in watched if not any(find_label(name, [label]) for name in rules.ignore)
+    }
 
 
 def _standard_threshold(setup: Setup, label: str) -> float | None:
@@ -206,7 +208,7 @@ def _sources_with_own_rule(setup: Setup, label: str) -> list[str]:
 
 def _set_watched(tables: Tables, label: str, watched: bool, setup: Setup) -> None:
     rules = tables.setdefault("rules", {})
-    ignored = [name for name in rules.get("ignore", []) if label in labels_meant(setup, [name])]
+    ignored = [name for name in rules.get("ignore", []) if find_label(name, [label])]
     if not watched:
         if not ignored:
             rules.setdefault("ignore", []).append(label)
@@ -215,10 +217,6 @@ def _set_watched(tables: Tables, label: str, watched: bool, setup: Setup) -> Non
         rules["ignore"].remove(name)
     if rules.get("watch") and label not in labels_meant(setup, rules["watch"]):
         rules["watch"].append(label)
-
-
-def _labels_of(setup: Setup, alert: Alert) -> list[str]:
-    return labels_meant(setup, alert.labels) or setup.description.alert_labels
 
 
 def _check_alert(setup: Setup, labels: list[str], hours: str) -> None:
@@ -243,18 +241,21 @@ def _index_of(setup: Setup, alert_id: str) -> int:
     raise MclnnError("this rule has been changed elsewhere; load the page again")
 
 
-def _without_command(alert: Alert) -> Alert:
-    """The listener drops the commands of a file that was not named with --config."""
-    return alert.model_copy(update={"command": []})
+def _place_in_file(alerts: list[Alert], index: int, in_file: list[Alert]) -> int | None:
+    """Which of the file's rules the running `alerts[index]` is. None for one from --notify.
+
+    Its index does not tell: the listener leaves some rules out, and their commands and labels too.
+    """
+
+    def same(other: Alert) -> bool:
+        ignored = {"command", "labels"}
+        return other.model_dump(exclude=ignored) == alerts[index].model_dump(exclude=ignored)
+
+    places = [place for place, one in enumerate(in_file) if same(one)]
+    twins = [at for at, one in enumerate(alerts) if same(one)]
+    return places[twins.index(index)] if len(places) == len(twins) else None
 
 
 def _alerts_in_file(setup: Setup) -> list[Alert]:
-    try:
-        alerts = (
-            parse(Settings, read_toml(_file_of(setup)), "").alerts
-            if _file_of(setup).is_file()
-            else []
-        )
-    except UsageError:  # the banner says what is wrong with it
-        return []
-    return list(map(_without_command, alerts))
+    path = _file_of(setup)
+    return parse(Settings, read_toml(path), path).alerts if path.is_file() else []

@@ -128,7 +128,7 @@ export function icon(name) {
  * @param {Child[]} help
  */
 export function empty(symbol, heading, ...help) {
-  return el("div.empty", {}, icon(symbol), el("h3", {}, heading), el("p", {}, ...help));
+  return el("div.empty", {}, icon(symbol), el("strong", {}, heading), el("p", {}, ...help));
 }
 
 /**

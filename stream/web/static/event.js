@@ -8,8 +8,8 @@ import { confirmDeletion, keep, queryOfIds } from "./edits.js";
 import { feed } from "./feed.js";
 import { action, choice, downloadLink, scrubber } from "./forms.js";
 import { Player } from "./player.js";
-import { correctionMark, labelTag, UNKNOWN } from "./sounds.js";
-import { clockTime, dayName, length, level, percent, position, sentence } from "./words.js";
+import { correctionMark, labelTag, scoreOf, UNKNOWN } from "./sounds.js";
+import { clockTime, dayName, length, level, position, sentence } from "./words.js";
 
 const JUST_BEGUN_TRIES = 5; // a sound that has only just begun takes a moment to reach the history
 
@@ -57,7 +57,7 @@ function contents(event, dialog, readOnly) {
     When: began ? `${dayName(began)}, ${clockTime(began)}` : `${position(event.time)} in`,
     Source: event.source,
     Lasted: typeof duration === "number" ? length(duration) : "–",
-    Score: percent(event.score),
+    Score: scoreOf(event),
     Level: level(event.level_db),
   }).map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, value)));
   const table = el("dl.facts", {}, ...facts);

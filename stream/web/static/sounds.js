@@ -49,6 +49,11 @@ export function correctionMark(label, heardAs) {
   return label === heardAs ? "confirmed" : `corrected from “${labelName(heardAs)}”`;
 }
 
+/** @param {Sound} sound An unknown sound has no score. */
+export function scoreOf({ score }) {
+  return score ? percent(score) : "–";
+}
+
 /**
  * A link that opens the sound's dialog.
  * @param {Sound & Partial<StoredEvent>} sound
@@ -69,7 +74,7 @@ export function soundRow(sound) {
     ),
     el("bdi.where", {}, sound.source),
     el("span.lasted", {}, lasted),
-    el("span.score", { title: "How sure the model was" }, percent(sound.score)),
+    el("span.score", { title: "How sure the model was" }, scoreOf(sound)),
     el(
       "span.clip",
       { title: sound.why_no_clip ?? undefined },

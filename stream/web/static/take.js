@@ -41,7 +41,7 @@ export class Take {
     this.element = el(
       "li.take.player",
       {},
-      el("h3", {}, title),
+      el("h2", {}, title),
       picture,
       el(
         "div.toolbar",

@@ -3,9 +3,10 @@
 import { alertCards } from "./alerts.js";
 import { get, post } from "./api.js";
 import { el, empty, failure, fill, toast } from "./dom.js";
+import { feed } from "./feed.js";
 import { action, choice, field, setOptions } from "./forms.js";
 import { labelName, labelTag, sortedByName } from "./sounds.js";
-import { counted } from "./words.js";
+import { counted, percent } from "./words.js";
 
 /**
  * Each sensitivity's name, and the threshold that it makes of a label's standard one.
@@ -105,10 +106,15 @@ function soundRow({ label, watched, threshold, standard, dropped, overruled_in }
     const lost = dropped[Math.min(99, Math.floor(100 * chosen + 1e-6))] ?? 0;
     const events = `${counted(heard, "event")} in the last 7 days`;
     let text = heard ? events : "";
-    if (heard && watched && !box.checked) text = `Would have dropped all of ${events}`;
-    else if (heard && chosen > (threshold ?? 1)) {
-      text = `Would have dropped ${lost ? `at least ${lost}` : "few or none"} of ${events}`;
-    } else if (chosen < (threshold ?? 0)) text = "Hears fainter ones, with more false alarms";
+    if (watched && !box.checked) {
+      const dropping = heard ? `. Would have dropped all of ${events}` : "";
+      text = `No event${feed.isAlert(label) ? " or notice" : ""} any more${dropping}`;
+    } else if (chosen > (threshold ?? 1)) {
+      const dropping = `. Would have dropped ${lost ? `at least ${lost}` : "few or none"} of ${events}`;
+      text = `Needs a score of ${percent(chosen)}${heard ? dropping : ""}`;
+    } else if (chosen < (threshold ?? 0)) {
+      text = `Needs a score of only ${percent(chosen)}, so expect more false alarms`;
+    }
     const own = overruled_in.length > 0 && `${overruled_in.join(", ")}: own rule in the settings`;
     fill(effect, [text, own].filter(Boolean).join(" · "));
     select.disabled = !box.checked;
@@ -137,7 +143,7 @@ function soundRow({ label, watched, threshold, standard, dropped, overruled_in }
  * @returns {[string, string][]}
  */
 function sensitivities(standard, current) {
-  const names = new Map([[current ?? standard, "As in the settings"]]);
+  const names = new Map([[current ?? standard, `Set to ${current}`]]);
   for (const [name, of] of SENSITIVITIES) {
     names.set(Math.min(0.99, Math.max(0.01, Number(of(standard).toFixed(2)))), name);
   }
@@ -145,8 +151,5 @@ function sensitivities(standard, current) {
   names.set(standard, "Standard");
   return [...names]
     .sort((a, b) => a[0] - b[0])
-    .map(([value, name]) => [
-      value === standard ? "" : String(value),
-      `${name} (${value.toFixed(2)})`,
-    ]);
+    .map(([value, name]) => [value === standard ? "" : String(value), name]);
 }

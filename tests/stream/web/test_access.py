@@ -1,8 +1,11 @@
 """Who may see and change what. Every server here listens on loopback only."""
 # ruff: noqa: E402
 
+import os
 import re
+import socket
 import stat
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from starlette.requests import Request
 
 from mclnn.model.common.errors import MclnnError, UsageError
 from mclnn.stream.settings import Web
+from mclnn.stream.web import peers
 from mclnn.stream.web.access import Access, kept_token
 from tests.rigs import sounds
 
@@ -67,10 +71,22 @@ def test_any_address_but_loopback_needs_the_token(address):
         access.check(Request(request))
 
 
-def test_loopback_needs_no_token_unless_a_proxy_is_named():
-    assert Access.at("127.0.0.1", Web(address="8080"), Path("token")).token is None
-    assert not Path("token").exists()
-    assert Access.at("::1", Web(address="8080", hosts=["home.test"]), Path("token")).token
+def test_loopback_asks_everyone_for_the_token_only_if_a_proxy_is_named():
+    assert not Access.at("127.0.0.1", Web(address="8080"), Path("token")).asks_everyone
+    assert Access.at("::1", Web(address="8080", hosts=["home.test"]), Path("token")).asks_everyone
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a connection is")
+def test_on_loopback_another_user_of_the_machine_needs_the_token(served, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()) as client:
+            ends = client.getsockname(), server.getsockname()
+            assert peers.user_of(*ends) == os.geteuid()
+        assert peers.is_another_user(*ends)  # one who hangs up at once is not taken for root
+    monkeypatch.setattr(peers, "user_of", lambda *_: os.geteuid() + 1)
+    token = Path(served.settings.web.folder, "token").read_text().strip()
+    assert statuses(served) == {401}
+    assert served.ask("/api/events", authorization=f"Bearer {token}").status == 200
 
 
 def test_the_token_is_made_once_and_only_its_owner_can_read_it():
