@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from .filters import Filter
@@ -92,15 +92,18 @@ def level_series(history: History, wanted: Filter, edges: Sequence[datetime]) ->
     (sources, source_values), (hours, hour_values) = wanted.of_sources(), wanted.of_hours()
     sums: dict[tuple[str, bool], dict[int, LevelSum]] = defaultdict(lambda: defaultdict(LevelSum))
     series_of: dict[str, str] = {}  # by source
-    folder_of = cache(lambda source: (folders_above(source) or [source])[-1])
-    for began, source, recorded, offset, leq, highest, l90, seconds in history.rows(
-        "SELECT began, source, recording IS NOT NULL, calibration_db, leq_db, max_db, l90_db,"
-        f" seconds FROM levels WHERE began >= ? AND began < ? AND {sources} AND {hours}",
-        *(limits[0], limits[-1], *source_values, *hour_values),
-    ):
-        name = series_of[source] = folder_of(source) if recorded else source
-        total, added = sums[name, offset is not None][bisect_right(limits, began) - 1], offset or 0
-        total.add(leq + added, highest + added, l90 + added, seconds)
+    for place, between in enumerate(pairwise(limits)):
+        for source, recorded, offset, energy, highest, l90_sum, seconds in history.rows(
+            "SELECT source, recording IS NOT NULL, calibration_db,"
+            " total(seconds * power_of_ten(leq_db / 10)), max(max_db), total(seconds * l90_db),"
+            f" total(seconds) FROM levels WHERE began >= ? AND began < ? AND {sources} AND {hours}"
+            " GROUP BY source, calibration_db",
+            *(*between, *source_values, *hour_values),
+        ):
+            name = series_of[source] = ((recorded and folders_above(source)) or [source])[-1]
+            levels = 10 * math.log10(energy / seconds), highest, l90_sum / seconds
+            leq_db, max_db, l90_db = (level + (offset or 0) for level in levels)
+            sums[name, offset is not None][place].add(leq_db, max_db, l90_db, seconds)
     labels = _labels_on(history, wanted, limits, series_of) if sums else {}
     return [
         LevelSeries(

@@ -1,12 +1,13 @@
 """Questions to the history. Long answers are streamed, so memory does not grow with them."""
 
+import math
 import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -47,6 +48,7 @@ class History:
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._unreadable(error) from error
         self._connection.create_function("in_hours", 4, in_hours, deterministic=True)
+        self._connection.create_function("power_of_ten", 1, partial(math.pow, 10))
         self.now = to_milliseconds(datetime.now(UTC))
         recent = "SELECT id, process FROM runs WHERE process AND seen > ?"
         runs = self.rows(recent, self.now - PRESUMED_DEAD)

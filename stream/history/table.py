@@ -108,7 +108,8 @@ def _began(event: StoredEvent, zone: tzinfo | None) -> str:
 
 def _measures(event: StoredEvent) -> str:
     duration = event.state if event.duration is None else length(event.duration)
-    return f"{duration:>11}  {event.score:>5.0%}  {event.level_db:>5.1f}"
+    score = f"{event.score:.0%}" if event.score else "-"  # an unknown sound has none
+    return f"{duration:>11}  {score:>5}  {event.level_db:>5.1f}"
 
 
 def _clip(event: StoredEvent) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..fingerprint import Fingerprint
 from ..messages import Event, MinuteLevels, now
-from .clip_files import mark_kept
+from .clip_files import mark_kept, remove_clip
 from .database import DamagedHistory, open_to_write, set_aside
 from .records import Period, storable_path, storable_text
 from .times import to_milliseconds
@@ -103,17 +103,13 @@ class HistoryWriter:
             "UPDATE events SET source = ?1,"
             " began = coalesce(?2, began + round(1000 * (?3 - time))),"
             " time = ?3, duration = ?4, score = ?5, level_db = ?6, clock = ?7, run = ?8,"
-            f" clip = coalesce(CASE WHEN {_IS_EDITED} THEN clip END, ?9, clip), no_clip = ?10,"
-            " calibration_db = ?11 WHERE rowid = ?12",
+            " no_clip = ?9, calibration_db = ?10 WHERE rowid = ?11",
             *(source, began, onset, event.duration, event.score, event.level_db, clock, self._run),
-            event.clip and storable_path(event.clip),
             None if event.clip else event.no_clip or "off",
             *(calibration_db, row),
         )
-        kept = "SELECT clip FROM events WHERE rowid = ? AND kept AND clip IS NOT NULL"
-        for (clip,) in self._execute(kept, row).fetchall():  # it may have been kept while it was on
-            with suppress(OSError):
-                mark_kept(Path(os.fsdecode(clip)), True)
+        if event.clip:
+            self._store_clip(row, Path(event.clip).absolute())
         return row
 
     def open_recording(self, fingerprint: Fingerprint) -> None:
@@ -218,6 +214,21 @@ class HistoryWriter:
             self._execute("REPLACE INTO retention (rowid, deleted_before) VALUES (1, ?)", limit)
         self._execute("DELETE FROM runs WHERE seen < ?", limit)
         return max(events, minutes) < DELETE_AT_ONCE
+
+    def _store_clip(self, row: int, clip: Path) -> None:
+        """An event has one clip, so that deleting it leaves no audio behind."""
+        query = f"SELECT clip, kept, {_IS_EDITED} FROM events WHERE rowid = ?"
+        [(stored, kept, is_edited)] = self._execute(query, row).fetchall()
+        earlier = Path(os.fsdecode(stored)) if stored else None
+        # Another run may have replaced this clip already. `os.path.exists` never raises.
+        if earlier and os.path.exists(earlier) and (is_edited or not os.path.exists(clip)):  # noqa: PTH110
+            return
+        self._execute("UPDATE events SET clip = ? WHERE rowid = ?", storable_path(str(clip)), row)
+        with suppress(OSError):
+            if kept:  # it was kept while it was on
+                mark_kept(clip, True)
+            if earlier and earlier != clip and earlier.parent == clip.parent:
+                remove_clip(earlier)
 
     def _delete_events(self, rows: Iterable[int]) -> None:
         for row in rows:

@@ -13,6 +13,7 @@ from ..controls import Controls
 from ..history.clip_files import name_part
 from ..messages import Clip, Event, Message, NoClip, Ongoing, Scores
 from ..settings import Clips
+from ..settings.rules import UNKNOWN_SOUND
 from ..snapshot import Setup
 from .clip_store import ClipStore
 from .outbox import Outbox, QueuedOutput
@@ -26,7 +27,6 @@ PATIENT_SECONDS = 60.0  # both of them for recordings, where waiting loses no au
 QUEUE_CLIPS = 64
 RECENT_NAMES = 1_000
 KEEPING_SPEECH = "keep_speech = true under [clips] keeps such clips"
-UNKNOWN_SOUND = "unknown_sound"
 
 
 @dataclass

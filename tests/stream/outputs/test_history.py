@@ -19,7 +19,7 @@ from mclnn.stream.settings import Settings
 from mclnn.stream.snapshot import Setup, SourceSetup
 from tests.rigs import sounds
 from tests.rigs.commands import until
-from tests.rigs.histories import event, fill, minute, store
+from tests.rigs.histories import clip_file, event, fill, minute, store
 
 FILE = Path("new folder/my #1?.db")
 MAY = datetime(2020, 5, 1, tzinfo=UTC)
@@ -216,6 +216,26 @@ def test_hearing_a_recording_again_leaves_what_the_user_kept_or_corrected():
     edits.relabel(FILE, {corrected.id: "fox"})
     edits.keep(FILE, Filter(ids=(kept.id,)), True)
     assert hear_recording("a.wav", ("dog", 1.2)) == [("fox", 1.2), ("dog", 10)]
+
+
+def test_a_new_clip_of_an_event_takes_the_place_of_its_old_one():
+    old, new = clip_file(), clip_file()
+    for clip in (old, new, old):  # the last is a slower run, whose clip has been replaced
+        hear_recording("a.wav", ("dog", 1), clip=clip)
+    assert (
+        [one.clip for one in ask()] == list(map(str, Path("clips").absolute().iterdir())) == [new]
+    )
+
+
+def test_an_event_that_is_kept_while_it_is_on_keeps_its_clip_from_the_quota():
+    start, end = event("dog", MAY, clip=clip_file())
+    with running() as output:
+        output.send(start)
+        until(ask)
+        assert edits.delete(FILE, Filter()) == 0
+        edits.keep(FILE, Filter(), True)
+        output.send(end)
+    assert Path(f"{end.clip}.keep").exists()
 
 
 def test_levels_are_stored_with_the_source_s_calibration():
