@@ -31,6 +31,7 @@ def free_port():
 
 async def start_core(folder, port):
     """With MQTT alone. Its web server is left out, because that looks around the network."""
+    (folder / "configuration.yaml").touch()
     hass = core.HomeAssistant(str(folder))
     hass.config.skip_pip = True
     hass.config.components.update({"http", "file_upload"})

@@ -57,7 +57,7 @@ class Links:
         if host in ("0.0.0.0", "::"):
             host = f"{socket.gethostname().lower().partition('.')[0]}.local"
         address = f"[{host}]" if ":" in host else host
-        url = getattr(settings, "url", "") or f"http://{address}:{port or settings.port}"
+        url = settings.url or f"http://{address}:{port or settings.port}"
         return cls(url, Path(settings.folder) / KEY_FILE)
 
     def url(self, action: Action, target: str) -> str:
