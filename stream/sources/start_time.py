@@ -35,7 +35,7 @@ AFTERNOON = re.compile(r"(?i)[\W_]*(?<![a-z])p\.?\s?m\.?(?![a-z\d])|下午|晚�
 OFFSET = re.compile(
     r"""
     (?P<lead> [-_ (]* (?:UTC|GMT) | [_ (]* ) (?P<sign>[-+]) (?P<hours>1[0-4]|0?\d)
-    (?: (?P<separator>[-_:]?) (?P<minutes>00|30|45) )? (?![\d:])
+    (?: (?P<separator>[-_:]?) (?P<minutes>[0-5]\d) )? (?![\d:])
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -152,17 +152,16 @@ def _zone_in(match: re.Match[str]) -> tuple[timezone | None, str, str]:
     if found := OFFSET.match(after):
         sign, minutes, rest = found["sign"], found["minutes"], after[found.end() :]
         # A bare hyphen may just as well begin a serial number, or the time of the end.
-        if (
-            sign == "+"
-            or found["lead"]
-            or (minutes and (match["iso"] or found["separator"] == ":"))
-        ):
+        usual = minutes in ("00", "30")
+        if sign == "+" or found["lead"] or (usual and (match["iso"] or ":" in found[0])):
             size = timedelta(hours=int(found["hours"]), minutes=int(minutes or 0))
             return timezone(-size if sign == "-" else size), "", rest
-        if minutes and not found["separator"] and int(found["hours"]):
+        if usual and not found["separator"] and int(found["hours"]):
             return None, found[0], rest
         if match["iso"] and len(found[0]) == len("-07"):
             return None, f"{found[0]}00", rest
+    elif re.match(r"\+\d\d:?\d\d(?!\d)", after):  # an offset that no zone has
+        return None, after, after
     if found := UTC_NAME.match(after):
         return UTC, "", after[found.end() :]
     if found := ABBREVIATION.match(after):

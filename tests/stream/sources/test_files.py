@@ -233,3 +233,12 @@ def test_listening_imports_no_heavy_library_and_leaves_no_blas_thread_to_spin(mo
     """
     sounds.save(Path("a.wav"), SIREN)
     assert b"siren" in subprocess.check_output([sys.executable, "-c", program])
+
+
+def test_events_after_the_silence_that_an_audiomoth_left_out_keep_their_times(listen_here):
+    marker = [1 if 37_500 >> bit & 1 else -1 for bit in range(32)] + [0] * 224  # of ten minutes
+    siren = np.frombuffer(sounds.pcm(SIREN), np.int16)
+    path = sounds.save(Path("20260501_063000T.WAV"), np.r_[siren, marker, siren].astype(np.int16))
+    first, second = matching(listen_here(path), type="start", label="siren")
+    apart = datetime.fromisoformat(second["began"]) - datetime.fromisoformat(first["began"])
+    assert apart.total_seconds() == pytest.approx(606, abs=0.2)

@@ -89,6 +89,9 @@ OTHER = "20200202_020202.WAV"  # metadata wins over the name
         ("a.mka", tagged("matroska", "flac", creation_time="2026-05-01T06:30:00Z"), "+00:00"),
         ("a.flac", tagged("flac", "flac", date="2026-05-01", creation_time="06:30:00"), "+02:00"),
         ("a.m4a", tagged("ipod", "aac", creation_time="1970-01-01T00:00:01Z"), None),
+        (OTHER, audiomoth("UTC-0:20"), "-00:20"),
+        ("20260501T063000-0002.wav", WAV, "+02:00"),
+        ("20260501T063000+2500.wav", WAV, None),
         ("20260501_063000 EST.wav", WAV, None),
         ("20260501_063000-0700.wav", WAV, None),
         ("20261025_023000.wav", WAV, None),  # the clocks go back, and this hour comes twice
@@ -117,6 +120,7 @@ def test_a_recordings_start_is_what_it_states_and_is_never_guessed(name, content
         ("2026-05-02_12-15-20pm_UTC.wav", WAV, "12:15:20+00:00"),
         ("录音 2026-05-02 下午3.15.20.wav", WAV, "15:15:20+02:00"),
         ("20260502T091156.250000+1000.wav", WAV, "09:11:56.250000+10:00"),
+        ("20260502T091156-00:00.wav", WAV, "09:11:56+00:00"),
         ("20260502T091156,5Z.wav", WAV, "09:11:56.500000+00:00"),
         ("a.wav", guano("2026-05-02T09:11:56.1234567-05:00"), "09:11:56.123456-05:00"),
     ],
