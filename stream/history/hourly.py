@@ -73,12 +73,12 @@ class HourlyCounts:
 def _known_years(
     history: History, wanted: Filter, since: datetime, until: datetime, zone: tzinfo | None
 ) -> Iterator[Filter]:
-    """The filter, cut to each year that has an event or a period of its sources."""
+    """The filter, cut to the last year and to each other one of which anything is known."""
     while since < until:
         new_year = datetime(since.astimezone(zone).year + 1, 1, 1, tzinfo=zone)
         end = min(until, new_year.astimezone(UTC))
         year = Filter(since, end, sources=wanted.sources)
-        if history.has_periods(year) or any(history.events(year, limit=1)):
+        if end == until or history.has_periods(year) or any(history.events(year, limit=1)):
             yield replace(wanted, since=since, until=end)
         since = end
 

@@ -79,6 +79,8 @@ class Gap(NamedTuple):
 
     @property
     def explanation(self) -> str:
+        if self.detail.startswith(self.reason):
+            return self.detail
         return f"{self.reason}: {self.detail}" if self.detail else self.reason
 
     def as_json(self, zone: tzinfo | None = None) -> dict[str, object]:

@@ -122,6 +122,11 @@ def _overview(hourly: HourlyCounts) -> Iterator[str]:
     whole, missed = (sum(map(sum, days.values())) for days in (hourly.covered, hourly.unattended))
     listened = f"{length((whole - missed) / SECOND)} of {length(whole / SECOND)}"
     yield f"<p>At least one source was listened to for {listened}.</p>"
+    if (
+        hourly.covered
+        and (max(hourly.covered) - min(hourly.covered)).days > len(hourly.covered) + 1
+    ):
+        yield "<p>Years in which nothing was listened to are left out of that, and of the maps.</p>"
     columns = {"Label": "", "Events": "number", "Time in all": "number", "Days": "number"}
     rows = [
         (

@@ -246,6 +246,9 @@ def test_a_report_since_1900_leaves_out_the_years_of_which_nothing_is_known(hist
     page = Path("report.html").read_text()
     assert "From <b>1970-01-02" in page
     assert f"3 of {364 + 299}" in page
+    assert "Years in which nothing was listened to are left out" in page
+    history("h.db", "--since", "2021-05-01", "--until", "2021-05-02", "--report", "report.html")
+    assert "listened to for 0.0 s of 24 h 00 min" in Path("report.html").read_text()
 
 
 def test_the_noise_log_is_listed_and_drawn_and_says_whether_it_is_calibrated(history):
