@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...model.common.errors import UsageError
+from ...model.common.errors import MclnnError, UsageError
 from ...model.common.files import PARTIAL_SUFFIX
 from .clip_files import CLIP_NAME, name_part
 from .filters import Filter
@@ -22,7 +22,13 @@ def write_report_folder(folder: Path, history: History, wanted: Filter) -> int:
     """Makes `folder`, whole or not at all, for its owner alone. Gives the number of clips."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists, and is left as it is; name a new or empty folder")
-    folder = folder.resolve()
+    try:
+        return _write(folder.resolve(), history, wanted)
+    except OSError as error:
+        raise MclnnError(f"cannot write {folder}: {error.strerror}") from error
+
+
+def _write(folder: Path, history: History, wanted: Filter) -> int:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(PARTIAL_SUFFIX, ".", folder.parent) as partial:
         made = Path(partial, "report")
