@@ -190,6 +190,11 @@ def report(outcome: Outcome, folder: Path) -> None:
     row("warnings", dict(Counter(outcome.warnings)))
 
 
+def without_clip_url(payload: str) -> dict:
+    """A published line as standard output has it."""
+    return {key: value for key, value in json.loads(payload).items() if key != "clip_url"}
+
+
 def checks(outcome: Outcome, folder: Path) -> dict[str, bool]:
     lines = [line for line in outcome.lines if line["type"] != "summary"]
     starts, ends = (sorted(one["id"] for one in matching(lines, type=t)) for t in ("start", "end"))
@@ -203,7 +208,7 @@ def checks(outcome: Outcome, folder: Path) -> dict[str, bool]:
     return {
         "one end for every start": starts == ends == sorted(set(starts)),
         "the webhook got every line, in order": outcome.posted == lines,
-        "the broker got every line, in order": list(map(json.loads, published)) == lines,
+        "the broker got every line, in order": list(map(without_clip_url, published)) == lines,
         "no sensor is left ON": "ON" not in dict(outcome.published).values(),
         "ntfy got every notice": told >= Counter(line["source"] for line in alerts),
         "the command ran once for each alert": commanded == alerts,

@@ -9,7 +9,7 @@ from ..sources.reader import Arrivals, Ended, Lost, Reader
 from ..stages.pipeline import Pipeline
 
 
-class Feed:
+class SourceFeed:
     """All that a recording needs, from its first block to its summary. `Monitor` adds what only a
     live source does. It ends after `duration` seconds of audio.
     """

@@ -13,7 +13,7 @@ from ..sources.base import Block, Source
 from ..sources.reader import Arrivals, Reader
 from ..stages.pipeline import Pipeline
 from .deafness import Deafness
-from .feed import Feed
+from .feed import SourceFeed
 
 SILENT_SECONDS = 3.0  # an input that keeps one value this long is reported silent
 CLIPPING_SECONDS = 2.0
@@ -24,7 +24,7 @@ LONGEST_TURN_SECONDS = 1.0  # of a longer time between two looks, the rest is th
 PATCHY = "its audio comes only in scraps; check the connection and the sender's load"
 
 
-class Monitor(Feed):
+class Monitor(SourceFeed):
     """The feed of a live source. It opens the source at the first `set_pauses` that allows it."""
 
     def __init__(

@@ -20,7 +20,7 @@ KINDS: tuple[PauseKind, ...] = get_args(PauseKind)
 MINUTE, WEEK = timedelta(minutes=1), timedelta(days=7, hours=1)  # with a change of the clocks
 
 
-class Span(BaseModel, frozen=True):
+class PauseSpan(BaseModel, frozen=True):
     """A time for which one kind of pause is on, or is kept off."""
 
     kind: PauseKind
@@ -38,8 +38,8 @@ class StoredPauses(BaseModel):
     """The content of the file."""
 
     version: Literal[1] = 1
-    paused: list[Span] = []  # by a command. Of several for a source, the longest counts
-    resumed: list[Span] = []  # scheduled pauses that a command has ended early
+    paused: list[PauseSpan] = []  # by a command. Of several for a source, the longest counts
+    resumed: list[PauseSpan] = []  # scheduled pauses that a command has ended early
 
 
 class Pauses:
@@ -71,7 +71,7 @@ class Pauses:
     def pause(self, kind: PauseKind, source: str | None, until: datetime | None) -> None:
         """Replaces the source's own earlier pause of this kind; for all sources, every one."""
         self._forget(kind, source)
-        self._stored.paused.append(Span(kind=kind, source=source, until=until))
+        self._stored.paused.append(PauseSpan(kind=kind, source=source, until=until))
 
     def resume(
         self, kind: PauseKind, source: str | None, all_sources: list[str], moment: datetime
@@ -90,7 +90,7 @@ class Pauses:
             for end in self._scheduled_end(kind, name, moment):
                 # A schedule that never ends has no next start, so it is off for a day.
                 until = end or moment + timedelta(days=1)
-                self._stored.resumed.append(Span(kind=kind, source=name, until=until))
+                self._stored.resumed.append(PauseSpan(kind=kind, source=name, until=until))
 
     def save(self, moment: datetime) -> str | None:
         """Gives the cause if it fails."""

@@ -13,7 +13,7 @@ from ..sources.base import Source
 from ..sources.reader import Arrivals
 from ..stages.pipeline import NO_EXTRAS, Pipeline
 from ..stages.source_stages import Extras
-from .feed import Feed
+from .feed import SourceFeed
 from .threads import one_thread
 
 WAIT_SECONDS = 0.1  # the longest time between two `HeardPart`s, even while a disk stalls
@@ -53,9 +53,9 @@ def hear_recordings(
     Once `stopping` says so, those that have begun end where they are, with their summaries.
     """
     waiting = deque(sources)
-    held: dict[Feed, list[Message]] = {}  # of each that has begun, until it is its turn
-    reading: dict[str, Feed] = {}
-    unopened: set[Feed] = set()  # their readers have given nothing yet
+    held: dict[SourceFeed, list[Message]] = {}  # of each that has begun, until it is its turn
+    reading: dict[str, SourceFeed] = {}
+    unopened: set[SourceFeed] = set()  # their readers have given nothing yet
     held_bytes = 0
     try:
         while held or (waiting and not stopping()):
@@ -63,7 +63,7 @@ def hear_recordings(
             messages: list[Message] = []
             while waiting and has_room and len(reading) < max(1, pipeline.file_rows):
                 source = waiting.popleft()
-                feed = reading[source.name] = Feed(source, pipeline, arrivals, duration)
+                feed = reading[source.name] = SourceFeed(source, pipeline, arrivals, duration)
                 feed.stages.origin, feed.stages.whole_steps = source.began, True
                 feed.reader.start(identify=pipeline.extras.fingerprints)
                 held[feed] = []
