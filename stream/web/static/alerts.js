@@ -48,7 +48,7 @@ function alertCard(rule, index, known, saved) {
   };
   const chips = sortedByName(rule.labels).map((label) => el("span.chip", {}, labelTag(label)));
   const facts = [rule.hours || "At any hour", rule.days.join(", "), `to ${rule.routes.join(", ")}`];
-  const fixed = "This rule is not in the settings file, so it cannot be changed here.";
+  const fixed = "To change this rule here, move it from the command line to the settings file.";
   return el(
     "article.card.rule.stack",
     {},

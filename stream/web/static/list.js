@@ -112,6 +112,7 @@ export class EventList {
         if (box.checked) this.#ticked.set(event.id, event);
         else this.#ticked.delete(event.id);
         this.#showBar(line);
+        if (this.#ticked.size === 1) line.scrollIntoView({ block: "nearest" }); // clear of the bar
       },
     });
     fill(line, el("label.tick", {}, box), soundRow(event));

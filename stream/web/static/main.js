@@ -57,6 +57,7 @@ function showAddress() {
 function showView(view, params) {
   if (shown?.view === view && shown.update) return shown.update(params);
   shown?.life.abort();
+  fill(byId("toast"));
   const life = new AbortController();
   shown = { ...view(params, life.signal), view, life };
   fill(byId("view"), shown.element);
