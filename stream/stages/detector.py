@@ -61,7 +61,7 @@ class Detector:
     def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
         self._labels, self._backdrop = description.labels, set(description.roles.backdrop)
         self._heard_through_talk = self._backdrop | set(description.alert_labels)
-        self._background = np.float32([label == BACKGROUND for label in self._labels])
+        self._background = np.isin(self._labels, BACKGROUND).astype(np.float32)
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
         self._fading = min(1, self._step / BACKDROP_SECONDS)

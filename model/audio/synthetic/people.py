@@ -28,7 +28,7 @@ def whistling(random: Generator, length: int, rate: int) -> Floats:
     """A tune, a call that rises and falls, or one held note: a pure, unsteady tone with breath."""
     time = np.arange(length) / rate
     kind = one_of(random, {"tune": 4, "call": 4, "note": 2})
-    count = {"tune": random.integers(4, 14), "call": random.integers(1, 4), "note": 1}[kind]
+    count = int({"tune": random.integers(4, 14), "call": random.integers(1, 4)}.get(kind, 1))
     seconds = between(random, *((0.15, 0.45) if kind == "tune" else (0.35, 1.8)))
     lengths = seconds * random.lognormal(0, 0.3, count)
     starts = np.append(0, np.cumsum(lengths + random.uniform(0.03, 0.2, count))[:-1])
