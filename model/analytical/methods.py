@@ -24,7 +24,7 @@ _neighbours = lru_cache(maxsize=128)(neighbours)
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Annealing:
     """How annealing proposes and accepts its steps."""
 
     temperature: float
@@ -35,8 +35,8 @@ class Schedule:
 
 
 SCHEDULES = {
-    "steady": Schedule(0.005, 1.0, 8, 1.0, from_best=True),
-    "paper": Schedule(10.0, 0.95, 1, 0.0, from_best=False),
+    "steady": Annealing(0.005, 1.0, 8, 1.0, from_best=True),
+    "paper": Annealing(10.0, 0.95, 1, 0.0, from_best=False),
 }
 
 
@@ -78,7 +78,7 @@ def populate(trail: Trail, random: Random) -> None:
     trail.evaluate(list(features))
 
 
-def anneal(trail: Trail, random: Random, schedule: Schedule, *, guided: bool) -> None:
+def anneal(trail: Trail, random: Random, schedule: Annealing, *, guided: bool) -> None:
     """Section 5. It never goes back to a set that it has evaluated."""
     patterns = Patterns(trail.population)
     ranked = _ranked(trail)
@@ -149,7 +149,7 @@ def at_random(trail: Trail, random: Random) -> None:
         trail.evaluate([_set(*features) for features in sets])
 
 
-def methods(schedule: Schedule) -> dict[str, Callable[[Trail, Random], None]]:
+def methods(schedule: Annealing) -> dict[str, Callable[[Trail, Random], None]]:
     return {
         "spin": partial(anneal, schedule=schedule, guided=True),
         "anneal": partial(anneal, schedule=schedule, guided=False),

@@ -22,7 +22,7 @@ from mclnn.model.analytical.analysis import mutual_information
 from mclnn.model.analytical.feature import levelled, parse_feature, values_of, well_typed
 from mclnn.model.analytical.fitness import Judge, Score, information_gain
 from mclnn.model.analytical.ledger import Ledger, Trail
-from mclnn.model.analytical.methods import SCHEDULES, Schedule, anneal, methods, populate
+from mclnn.model.analytical.methods import SCHEDULES, Annealing, anneal, methods, populate
 from mclnn.model.analytical.operators import OPERATORS
 from mclnn.model.analytical.problem import Problem
 from mclnn.model.analytical.space import neighbours
@@ -109,7 +109,7 @@ def test_annealing_takes_the_selectors_best_neighbour_and_when_cold_only_climbs(
     trail = started(50, 1)
     selector, current = Patterns(trail.population).selector, trail.choice
     seen = set(trail.population)
-    anneal(trail, Random(0), Schedule(0, 1, 1, 0, from_best=True), guided=True)
+    anneal(trail, Random(0), Annealing(0, 1, 1, 0, from_best=True), guided=True)
     for candidate in list(trail.scores)[25:]:
         merit = selector(trail.scores[current])
         assert merit(candidate[0]) == max(map(merit, set(neighbours(current[0])) - seen))
