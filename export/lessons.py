@@ -122,9 +122,6 @@ class TeachingData:
     lessons: Sequence[Lesson] = ()  # oldest first
 
 
-Memory = TeachingData
-
-
 def store(proto: onnx.ModelProto, data: TeachingData) -> None:
     """Puts `data` in the file, in place of what it held."""
     del proto.training_info[:]

@@ -37,6 +37,9 @@ def model_in_use(settings: Settings) -> Path:
         log.warning("%s has changed, so its corrections are being learned again", settings.model)
         if warning := Corrector(settings).catch_up():
             log.warning("%s", warning)
+    elif built_from and built_from.lessons:  # the named file was taught, and may itself be behind
+        if advice := newer_base(settings.model, load_model(settings.model).description):
+            log.warning("%s", advice)
     return copy
 
 

@@ -10,6 +10,7 @@ from ...model.network.architecture import BACKGROUND
 MAX_EXAMPLES, MAX_SOUNDS = 50, 30
 MAX_FALSE_ALARMS = 200
 MAX_MATCHED_FALSE_ALARMS = 50  # later ones have their veto alone, because matching costs CPU time
+MAX_TAKES = MAX_TEMPLATES - MAX_MATCHED_FALSE_ALARMS  # of all devices
 
 
 def check_limits(notes: Sequence[Note], label: str, method: Method, count: int) -> None:
@@ -24,5 +25,5 @@ def check_limits(notes: Sequence[Note], label: str, method: Method, count: int) 
     most, kind = (MAX_DEVICES, "devices") if method == "device" else (MAX_SOUNDS, "taught sounds")
     if len({label, *(note.label for note in alike)}) > most:
         raise UsageError(f"a model holds at most {most} {kind}; remove one")
-    if method == "device" and count + sum(note.count for note in alike) > MAX_TEMPLATES:
-        raise UsageError(f"a model holds at most {MAX_TEMPLATES} takes of devices; undo one")
+    if method == "device" and count + sum(note.count for note in alike) > MAX_TAKES:
+        raise UsageError(f"a model holds at most {MAX_TAKES} takes of devices; undo one")

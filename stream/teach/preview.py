@@ -15,6 +15,7 @@ from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError
 from ..messages import Event
 from ..settings import Settings, SourceSettings
+from ..settings.rules import UNKNOWN_SOUND
 from ..stages.pipeline import Pipeline
 from .examples import Example
 from .finding import loudest_level
@@ -71,7 +72,7 @@ def describe(note: Note) -> dict[str, Any]:
 
 
 class Announcer:
-    """Says what a listener with the default rules would announce."""
+    """Says which of a model's labels a listener with the default rules would announce."""
 
     def __init__(self, model: Model) -> None:
         self._pipeline = Pipeline(model, Settings(provider="cpu"), 1)
@@ -82,7 +83,8 @@ class Announcer:
         stages = self._pipeline.join("clip", SourceSettings(input="clip"))
         self._pipeline.push(stages, samples[:, None], self._rate)
         messages = self._pipeline.leave(stages)
-        return list(dict.fromkeys(one.label for one in messages if isinstance(one, Event)))
+        labels = (one.label for one in messages if isinstance(one, Event))
+        return list(dict.fromkeys(label for label in labels if label != UNKNOWN_SOUND))
 
     def labels_alone(self, excerpt: Floats) -> list[str]:
         """For an excerpt at a usual level, between seconds of the hiss that any microphone has."""

@@ -17,6 +17,7 @@ from ...model.common.errors import UsageError
 from ...model.common.text import suggestion
 from ...model.devices import stricter, template_of
 from ...model.network.architecture import BACKGROUND
+from ..settings.rules import UNKNOWN_SOUND
 from .examples import (
     MIN_EXAMPLES,
     Example,
@@ -66,7 +67,7 @@ def label_meant(model: Model, typed: str) -> str:
     spellings = {"nothing": BACKGROUND, BACKGROUND: BACKGROUND}
     spellings |= {_letters(description.about(one).name): one for one in description.labels}
     spellings |= {_letters(label): label for label in description.labels}
-    if _letters(typed) == "unknownsound":
+    if _letters(typed) == _letters(UNKNOWN_SOUND):
         raise UsageError(f"'{typed}' is what has no label; give the sound a name of its own")
     return spellings.get(_letters(typed), typed)
 

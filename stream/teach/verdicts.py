@@ -73,12 +73,12 @@ def _still_announced(labels: list[str], description: Description) -> str:
 
 def _of_false_alarm(note: Note, heard: set[str], description: Description) -> Verdict:
     if not note.mistaken:
-        warning = "The model gives it no label, so nothing needs to be held back."
+        warning = "The model gives it no label, so nothing changes. A loud sound is still recorded."
         return Verdict("Learned that this is nothing.", None, [warning])
     # Only their rhythm raises these two, and a clip may be too short to show it again.
     by_rhythm = {CO_ALARM, LOW_BATTERY} - {*description.taught}
     stays = sorted((heard | by_rhythm) & {*note.mistaken})
-    others = sorted(heard & {*description.labels} - {*stays, *description.roles.backdrop})
+    others = sorted(heard - {*stays, *description.roles.backdrop})
     return Verdict(
         "This sound, and any that is nearly the same, will no longer be announced as "
         f"{quoted(note.mistaken)}.",

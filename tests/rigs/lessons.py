@@ -9,6 +9,7 @@ import numpy as np
 
 from mclnn.model.audio import synthetic
 from mclnn.stream import classify
+from mclnn.stream.settings.rules import UNKNOWN_SOUND
 from mclnn.stream.teach.cli import main
 
 from . import sounds
@@ -70,9 +71,11 @@ def files(make, seeds, folder=Path()):
 
 
 def heard(samples, model=None):
-    """The labels that start, in order."""
+    """The model's labels that start, in order."""
     events = classify(sounds.save(Path("heard.wav"), samples), model=model).events
-    return [event.label for event in events if event.type == "start"]
+    return [
+        event.label for event in events if event.type == "start" and event.label != UNKNOWN_SOUND
+    ]
 
 
 def beeps(hz):
