@@ -44,12 +44,12 @@ class Veto(NamedTuple):
 class Head:
     """A softmax over the embedding's direction, then the vetoes, and last the devices.
 
-    The softmax's class 0 is "none of the taught sounds".
+    The softmax's last classes are the taught sounds. The others stand for what the base knows.
     """
 
     sounds: list[TaughtSound]
-    weights: Floats  # [features, 1 + sounds]
-    bias: Floats  # [1 + sounds]
+    weights: Floats  # [features, classes]
+    bias: Floats  # [classes]
     vetoes: list[Veto]
     damping: Floats  # [features, rank]: a vector's squared length is |v|² - |v @ damping|²
     devices: list[TaughtDevice]
@@ -151,9 +151,9 @@ def _with_sounds(
 
     The new scores are the mean of those outcomes, weighted by the softmax.
     """
-    keeps = np.ones((1 + len(head.sounds), len(labels)), np.float32)
+    keeps = np.ones((len(head.bias), len(labels)), np.float32)
     gives = np.zeros_like(keeps)
-    for row, sound in enumerate(head.sounds, 1):
+    for row, sound in enumerate(head.sounds, -len(head.sounds)):
         keeps[row, [labels.index(label) for label in (sound.label, *sound.replaces)]] = 0
         gives[row, labels.index(sound.label)] = 1
     op = builder.op

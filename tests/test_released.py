@@ -65,7 +65,8 @@ def test_a_checkpoint_loses_nothing(name):
         old["labels"],
         old["preset"],
     )
-    assert new.training.keys() >= old["training"].keys()
+    assert vars(new.training).keys() >= old["training"].keys() - {"optimiser"}
+    assert len(new.training.optimisers) >= ("optimiser" in old["training"])
     torch.testing.assert_close(like(new.network.state_dict(), old["weights"]), dict(old["weights"]))
     torch.testing.assert_close(like(new.known, old["known"]), old["known"])
 

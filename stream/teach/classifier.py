@@ -1,18 +1,17 @@
-"""A softmax on whitened embeddings, learned together with its cross-validation."""
+"""Linear discriminant analysis of embeddings, together with its cross-validation."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...model.audio.frontend import Floats
 
 FOLDS = 5
-COMPONENTS = 512
-SHRINKAGE = 3.0  # of the mean variance, added to every direction's before whitening
-PENALTY = 0.01
-SOUND_WEIGHT = 0.1  # of each taught sound in the loss; everything else together has 1
-STEPS = 80
+SHRINKAGE = 1.0  # of the mean variance, added to every direction's
+# An embedding's features are far from independent, so the plain logits are much too sure. They are
+# scaled until the mean of a typical class leads the nearest other class by this much,
+TYPICAL_LEAD = 8.0
+SCALES = (0.1, 1.0)  # but by a factor within these limits.
 
 
 class Fit(NamedTuple):
@@ -23,42 +22,36 @@ class Fit(NamedTuple):
     held_out: Floats  # [rows, classes]: each row's shares, by the fit that left its fold out
 
 
-def softmax(logits: np.ndarray) -> Floats:
-    shares = np.exp(np.maximum(logits - logits.max(axis=0), -60))  # no subnormals, which are slow
-    return shares / shares.sum(axis=0)
+def fit(values: Floats, classes: np.ndarray, folds: np.ndarray, untaught: int) -> Fit:
+    """Takes [rows, features], and each row's class and fold, both counted from 0.
 
-
-def fit(values: Floats, allowed: NDArray[np.bool_], folds: np.ndarray) -> Fit:
-    """`allowed` [rows, classes] marks each row's right answers. Class 0 stands for no taught sound.
-
-    The last of the FOLDS + 1 fits, which are made side by side, leaves nothing out.
+    The first `untaught` classes set the scale, so that it does not change from lesson to lesson.
     """
-    classes = allowed.argmax(axis=1)
-    counts = np.bincount(classes)
-    weight = (np.where(classes, SOUND_WEIGHT, 1) / counts[classes]).astype(np.float32)
-    mean = np.average(values, axis=0, weights=weight)
-    centred = values - mean
-    spread = centred * np.sqrt(weight / weight.sum())[:, None]
-    variances, directions = np.linalg.eigh(spread.T @ spread)
-    scale = np.sqrt(variances + SHRINKAGE * variances.mean() + 1e-12)
-    whitening = (directions / scale)[:, -COMPONENTS:]
-    inputs = np.column_stack([centred @ whitening, np.full(len(values), 3, np.float32)])
+    origin = values.mean(axis=0)
+    values, members = values - origin, np.eye(classes.max() + 1, dtype=np.float32)[classes]
+    products = values.T @ values
+    weights, bias, means = _discriminants(products, members.T @ values, members.sum(axis=0))
+    logits = np.sort(means[:untaught] @ weights + bias, axis=1)
+    scale = np.float32(np.clip(TYPICAL_LEAD / np.median(logits[:, -1] - logits[:, -2]), *SCALES))
 
-    used = weight * (folds != np.arange(FOLDS + 1)[:, None])  # [fits, rows]
-    right = np.ascontiguousarray(allowed.T[:, None], np.float32)  # [classes, 1, rows]
-    shape = (len(counts), FOLDS + 1, len(values))
-    weights = velocity = np.zeros((shape[0] * shape[1], inputs.shape[1]), np.float32)
-    rate = 2 / weight.sum()
-    for _ in range(STEPS):  # Nesterov's method; whitening makes one rate fit every direction
-        ahead = weights + 0.9 * velocity
-        shares = softmax((ahead @ inputs.T).reshape(shape))
-        targets = shares * right
-        errors = (shares - targets / targets.sum(axis=0)) * used
-        gradient = errors.reshape(len(ahead), -1) @ inputs + PENALTY * ahead
-        velocity = 0.9 * velocity - rate * gradient
-        weights = weights + velocity
+    held_out = np.empty_like(members)
+    for out in (folds == fold for fold in np.unique(folds)):
+        rest = products - values[out].T @ values[out]
+        kept = members[~out]
+        fold_weights, fold_bias, _ = _discriminants(rest, kept.T @ values[~out], kept.sum(axis=0))
+        held_out[out] = _softmax(scale * (values[out] @ fold_weights + fold_bias))
+    return Fit(scale * weights, scale * (bias - origin @ weights), held_out)
 
-    shares = softmax((weights @ inputs.T).reshape(shape))
-    final = weights.reshape(*shape[:2], -1)[:, FOLDS].T
-    matrix = whitening @ final[:-1]
-    return Fit(matrix, 3 * final[-1] - mean @ matrix, shares[:, folds, np.arange(len(values))].T)
+
+def _discriminants(products: Floats, sums: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """Weights, biases and means, from the rows' outer products and each class's sum and count."""
+    means = sums / np.maximum(counts, 1)[:, None]
+    covariance = (products - means.T @ sums) / counts.sum()
+    covariance[np.diag_indices(len(covariance))] += SHRINKAGE * covariance.diagonal().mean() + 1e-9
+    weights = np.linalg.solve(covariance, means.T)
+    return weights, np.where(counts, -0.5 * (means.T * weights).sum(axis=0), -np.inf), means
+
+
+def _softmax(logits: np.ndarray) -> Floats:
+    shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))  # no subnormals
+    return shares / shares.sum(axis=1, keepdims=True)

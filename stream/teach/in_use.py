@@ -31,15 +31,16 @@ def model_in_use(settings: Settings) -> Path:
     except Exception as error:
         log.warning("listening without the corrections, which cannot be read: %s", explain(error))
         return named
+    warning = None
     if not is_built_from(built_from, named):
         from .corrector import Corrector
 
-        log.warning("%s has changed, so its corrections are being learned again", settings.model)
-        if warning := Corrector(settings).catch_up():
-            log.warning("%s", warning)
+        log.warning("'%s' has changed since it was corrected; catching up", settings.model)
+        warning = Corrector(settings).catch_up()
     elif built_from and built_from.lessons:  # the named file was taught, and may itself be behind
-        if advice := newer_base(settings.model, load_model(settings.model).description):
-            log.warning("%s", advice)
+        warning = newer_base(settings.model, load_model(settings.model).description)
+    if warning:
+        log.warning("%s", warning)
     return copy
 
 

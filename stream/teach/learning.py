@@ -66,9 +66,9 @@ class Learner:
     def learn(self, lessons: Sequence[Lesson]) -> Learned:
         data, built_in = TeachingData(self.known, lessons), self.base.description
         rows = DirectionTable(data, built_in.labels)
-        softmax = _softmax(rows)
+        softmax = _softmax(rows, lessons)
         bias, sounds, checks = softmax.bias.copy(), [], {}
-        for column, label in enumerate(rows.sounds, 1):
+        for column, label in enumerate(rows.sounds, -len(rows.sounds)):
             checks[label] = _cross_validation(label, rows, softmax.held_out)
             threshold = checks[label].threshold
             notes = [one.note for one in lessons if one.note.label == label and _is_sound(one)]
@@ -131,27 +131,45 @@ def _logit(share: float) -> float:
     return float(np.log(share / max(1 - share, 1e-3)))
 
 
-def _softmax(rows: DirectionTable) -> Fit:
+def _softmax(rows: DirectionTable, lessons: Sequence[Lesson]) -> Fit:
+    """Its classes are the built-in labels, the room, and last the taught sounds.
+
+    False alarms and devices take no part, so that they cannot cost a taught sound its score. Those
+    of earlier releases do, because nothing else told them from the sounds that were taught.
+    """
     count, features = rows.directions.shape
     if not rows.sounds:
-        return Fit(np.zeros((features, 1), "f4"), np.zeros(1, "f4"), np.ones((count, 1), "f4"))
-    # The built-in examples of a label that is also taught may count as that sound, or as none.
-    allowed = np.column_stack([rows.example < 0, *map(rows.of, rows.sounds)])
-    folds = np.where(rows.example < 0, np.arange(count), rows.example) % FOLDS
-    return fit(rows.directions, allowed, folds)
+        return Fit(np.zeros((features, 0), "f4"), np.zeros(0, "f4"), np.zeros((count, 0), "f4"))
+    taught = rows.example >= 0
+    older = [
+        number
+        for number, note in enumerate(lesson.note for lesson in lessons)
+        if note.label == BACKGROUND and not note.examples[0].audio
+    ]
+    false = np.isin(rows.lesson, older) & (rows.tags != ROOM)
+    used = taught | rows.known | false | (rows.tags == ROOM)
+    kinds = np.select([rows.known, false], [rows.tags, len(rows.labels) + rows.lesson], ROOM)
+    untaught, classes = np.unique(kinds, return_inverse=True)
+    for number, label in enumerate(rows.sounds, len(untaught)):
+        classes[taught & rows.of(label)] = number
+    folds = np.where(taught, rows.example, np.arange(count)) % FOLDS
+    fitted = fit(rows.directions[used], classes[used], folds[used], len(untaught))
+    held_out = np.zeros((count, len(rows.sounds)), np.float32)
+    held_out[used] = fitted.held_out[:, len(untaught) :]
+    return fitted._replace(held_out=held_out)
 
 
 def _cross_validation(label: str, rows: DirectionTable, held_out: Floats) -> CrossValidation:
-    shares, own = held_out[:, 1 + rows.sounds.index(label)], rows.of(label) & (rows.example >= 0)
-    # A false alarm has its veto, and must not raise the threshold for the true sound as well.
+    """`held_out` is [rows, sounds]."""
+    shares, own = held_out[:, rows.sounds.index(label)], rows.of(label) & (rows.example >= 0)
     others = shares[(rows.known | (rows.tags == ROOM)) & ~rows.of(label)]
     needed = np.quantile(others, 1 - FALSE_SHARE) if len(others) else 0
     examples = [own & (rows.example == number) for number in np.unique(rows.example[own])]
-    rivals = zip(rows.sounds, held_out[own, 1:].mean(axis=0), strict=True)
+    rivals = zip(rows.sounds, held_out[own].mean(axis=0), strict=True)
     return CrossValidation(
         threshold=round(float(np.clip(needed, *THRESHOLDS)), 2),
         left_out=[float(np.median(shares[example])) for example in examples],
-        unclaimed=[float(np.median(held_out[example, 0])) for example in examples],
+        unclaimed=[1 - float(np.median(held_out[example].sum(axis=1))) for example in examples],
         alike=[other for other, share in rivals if other != label and share >= ALIKE_SHARE],
     )
 
