@@ -18,6 +18,10 @@ HTTP_STATUS = re.compile(r"error[=: ]+([345]\d\d)")
 REDIRECT_ADVICE = "give the final address, which for HTTPS begins as in ntfys:// or gotifys://"
 
 
+class Moved(Refused):
+    """The server asks for the same request at another address, which is safe to follow."""
+
+
 class Complaint(NamedTuple):
     """What Apprise logged of a failure, and the exception that it was handling at the time."""
 
@@ -77,7 +81,8 @@ def _classify(complaint: Complaint, hide: Callable[[str], str]) -> Undelivered:
     if match := HTTP_STATUS.search(text):
         status = int(match[1])
         detail = f", a redirect; {REDIRECT_ADVICE}" if status < 400 else f" ({hide(text)})"
-        return refusal(status, f"it answers {status}{detail}")
+        cause = f"it answers {status}{detail}"
+        return Moved(cause) if status in (307, 308) else refusal(status, cause)
     return Refused(hide(text))
 
 

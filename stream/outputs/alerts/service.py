@@ -16,7 +16,7 @@ from ....model.common.text import suggestion
 from ...urls import scheme_only, without_parts_of
 from ..remote import ANSWER_SECONDS, Refused
 from . import ntfy
-from .failures import Complaint, collecting, failure_from
+from .failures import Complaint, Moved, collecting, failure_from
 from .notices import Notice
 from .priorities import Priorities
 
@@ -29,7 +29,7 @@ ASSET = apprise.AppriseAsset(
     image_url_logo="",
     async_mode=False,
     interpret_emojis=False,
-    # Following one turns the request into a GET, which succeeds and stores nothing.
+    # Following a 301 or 302 turns the request into a GET, which succeeds and stores nothing.
     http_redirects=False,
 )
 # They report success, and drop any attachment that is no image.
@@ -67,6 +67,15 @@ class ServiceRoute:
         else:
             links = [("Open", notice.link), *notice.buttons]
             body += "".join(f"\n{text}: {url}" for text, url in links if url)
+        try:
+            self._send(notice, body, parameters)
+        except Moved:
+            self._send(notice, body, parameters | {"redirect": "yes"})
+
+    def abort(self) -> None:
+        """A request ends with the program."""
+
+    def _send(self, notice: Notice, body: str, parameters: Mapping[str, str | None]) -> None:
         plugin = self._plugin_for(self._url_with(parameters))
         _delivery_tracker.set(self._served.setdefault(notice, set()))
         with collecting() as complaints:
@@ -79,9 +88,6 @@ class ServiceRoute:
             )
         if not delivered:
             raise failure_from(complaints, self._hidden)
-
-    def abort(self) -> None:
-        """A request ends with the program."""
 
     def _url_with(self, parameters: Mapping[str, str | None]) -> str:
         """The user's other parameters stay exactly as they were typed."""

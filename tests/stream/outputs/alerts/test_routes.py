@@ -12,9 +12,11 @@ import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.stream.messages import to_json
+from mclnn.stream.outputs.alerts.notices import Notice
 from mclnn.stream.outputs.alerts.output import Alerts
 from mclnn.stream.outputs.alerts.routes import make_routes
 from mclnn.stream.outputs.alerts.trial import try_routes, try_rule
+from mclnn.stream.outputs.remote import Refused
 from mclnn.stream.snapshot import Delivery
 from tests.rigs import needs, sounds
 from tests.rigs.commands import until
@@ -76,7 +78,7 @@ def test_a_notice_whose_clip_was_not_kept_says_why(ntfy):
     [
         ("ntfy", 301, b"", "ntfys://"),
         ("gotify", 302, b"", "a redirect"),
-        ("json", 308, b"", "a redirect"),
+        ("json", 303, b"", "a redirect"),
         ("ntfy", 200, b"<!doctype html>Log in", "a web page"),
     ],
 )
@@ -89,6 +91,15 @@ def test_an_answer_that_stored_nothing_is_no_success(scheme, status, page, cause
     assert (len(hook.tries), alerts.failed) == (2, True)
     assert cause in outcome.failure
     assert cause in warned[1]
+
+
+@pytest.mark.parametrize("scheme", ["ntfy", "gotify"])
+def test_a_redirect_that_keeps_the_request_is_followed(scheme):
+    statuses = iter([308, 308, 200])
+    with Hook(lambda body: next(statuses)) as hook:
+        [outcome] = try_rule(notifying(f"{scheme}://{HOST}:{hook.port}/home"), 0)
+    assert not outcome.failure
+    assert [body["title"] for body in hook.accepted] == ["Test: mclnn"]
 
 
 def test_a_server_slower_than_apprises_limit_gets_each_notice_once_and_at_once(short_head_start):
@@ -127,6 +138,13 @@ def test_a_topic_that_fails_costs_the_other_no_second_copy(short_pauses):
         alerts.send(start())
     assert sorted(post.status for post in hook.tries) == [200] + [500] * 5
     assert hook.tries[0].headers["Authorization"] == "Bearer tk_a"
+
+
+def test_a_service_that_would_drop_a_clip_unsaid_fails_on_it():
+    """It fails before anything is sent."""
+    [route] = make_routes(notifying("pover://user@token").settings).values()
+    with pytest.raises(Refused, match="drops audio"):
+        route.deliver(Notice("Dog", "Here is its clip.", clip="no such file"))
 
 
 def test_a_trial_sends_the_attachment_that_a_rule_would(ntfy):
