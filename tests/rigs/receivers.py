@@ -103,7 +103,7 @@ class Hook:
                 pass
 
         self._server = ThreadingHTTPServer((HOST, self.port), Handler)
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def stop(self):
         if self._server:
@@ -134,7 +134,7 @@ class MailServer(socketserver.ThreadingTCPServer):
                     self.wfile.write(b"%d done\r\n" % code)
 
         super().__init__((HOST, 0), Handler)
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()

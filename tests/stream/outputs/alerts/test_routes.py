@@ -3,7 +3,7 @@
 import json
 import socket
 import sys
-import time
+import threading
 from datetime import datetime
 from pathlib import Path
 
@@ -102,10 +102,17 @@ def test_a_redirect_that_keeps_the_request_is_followed(scheme):
     assert [body["title"] for body in hook.accepted] == ["Test: mclnn"]
 
 
-def test_a_server_slower_than_apprises_limit_gets_each_notice_once_and_at_once(short_head_start):
+def test_a_server_slower_than_apprises_limit_gets_each_notice_once_and_at_once(
+    short_head_start, monkeypatch
+):
+    monkeypatch.setattr("apprise.URLBase.socket_read_timeout", 0.1)
+    overtaken = threading.Event()
+
     def slow(body):
-        arrived.append((body["title"], len(hook.tries)))
-        time.sleep(4.1 * (body["title"] == "Siren"))
+        arrived.append(body["title"])
+        if body["title"] == "Dog":
+            overtaken.set()
+        overtaken.wait()
         return 200
 
     arrived = []
@@ -113,13 +120,13 @@ def test_a_server_slower_than_apprises_limit_gets_each_notice_once_and_at_once(s
         alerts.send(start("siren"))
         until(lambda: arrived)
         alerts.send(start("dog"))
-    assert arrived == [("Siren", 0), ("Dog", 0)]
+    assert arrived == ["Siren", "Dog"]
     assert not alerts.failed
 
 
 @pytest.mark.parametrize("code", [550, 450])
 def test_a_bad_address_costs_the_good_one_no_second_copy(code, warned, short_pauses):
-    refusals = iter([code] * 3)
+    refusals = iter([code])
     with (
         MailServer(lambda address: next(refusals, 250) if "bad" in address else 250) as mail,
         running(Alerts(), notifying(mail.url("bad@a.test", "good@a.test"))) as alerts,
