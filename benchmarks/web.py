@@ -8,11 +8,13 @@ import threading
 import time
 from collections import deque
 from contextlib import ExitStack
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 
 from mclnn.export.modelfile import load_model
+from mclnn.stream.messages import now
 from mclnn.stream.sources.demo import demo_audio
 from tests.rigs import histories
 from tests.rigs.commands import Listening
@@ -67,22 +69,23 @@ def cost(folder: Path, sources: int, seconds: int) -> None:
 def history(folder: Path, events: int) -> None:
     with Served(folder / "history", load_model()) as served:
         histories.fill(served.history, events, days=365)
+        histories.store(served.history, [histories.event("scream", now() - timedelta(365))])
         for what, query in {
             "the last day": "since=24h",
             "30 days": "since=30d",
             "all time": "",
             "all time, one label and source": "label=siren&source=hall",
-            "all time, a label that was never heard": "label=scream",
+            "all time, a label that was heard once": "label=scream",
         }.items():
             figures = []
             for route in ("events", "timeline"):
                 times = []
                 for _ in range(3):
-                    began = time.perf_counter()
+                    began = time.process_time()
                     assert served.ask(f"/api/{route}?{query}").status == 200
-                    times.append(time.perf_counter() - began)
+                    times.append(time.process_time() - began)
                 figures.append(f"{route} {np.median(times):.2f} s")
-            row(f"{events:,} events: {what}", ", ".join(figures))
+            row(f"{events:,} events, CPU time: {what}", ", ".join(figures))
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import { capitalised, counted, level, percent, sentence } from "./words.js";
 
 const METER_FLOOR_DB = -80;
 const MARK_NAME_EMS = 8; // a mark's name needs about this much room
+const SOUNDING_VOTE = 0.1;
 const MARK_LANES = 3;
 const GLIDE_SECONDS = 1; // this much of the spectrogram lies hidden beyond its left edge
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
@@ -63,7 +64,10 @@ export class SourceCard {
   show(source) {
     const { state, detail, clipping, dropped } = source;
     const labels = source.on.map(({ label }) => label).reverse();
-    labels.sort((a, b) => urgency(b) - urgency(a));
+    // An event stays on through a pause, so what sounds now comes first.
+    const sounding = (/** @type {string} */ label) =>
+      Number(source.votes.some(([one, vote]) => one === label && vote >= SOUNDING_VOTE));
+    labels.sort((a, b) => sounding(b) - sounding(a) || urgency(b) - urgency(a));
     const muted = source.pauses.some(({ kind }) => kind === "mute") && state === "listening";
     this.element.dataset.state = state;
     this.element.classList.toggle(
