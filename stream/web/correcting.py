@@ -124,9 +124,9 @@ class CorrectionRoutes:
                     "id": note.id,
                     "label": note.label,
                     "mistaken": note.mistaken,
-                    "examples": len(note.examples),
+                    "examples": note.count,
                     "made": note.made,
-                    "origins": [one.event_id or one.origin for one in note.examples],
+                    "origins": note.origins,
                     "events": [as_json(one) for one in map(history.event, note.event_ids) if one],
                 }
                 for note in reversed(corrector.lessons())

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
+from pydantic import Field
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -45,7 +46,7 @@ class DeletionRequest(Schema):
     """What GET /api/deletion counted, and the user then agreed to."""
 
     events: int
-    newest: int
+    newest: int = Field(ge=0, lt=2**63)
 
 
 class HistoryRoutes:
