@@ -5,11 +5,14 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...history.filters import Filter
 from ...messages import Acknowledged, Event, Failed, Message, Ongoing, Pause, Status, now
 from ...snapshot import Delivery, Setup
 from ..output import Output
+from .digest import last_digest_time
 from .notices import Notice, Wording
 from .routes import RouteQueues, make_routes, route_keys
 from .rules import AlertRule, OpenEvent, Outage, hand_over_memories, title_of
@@ -80,6 +83,9 @@ class Alerts(Output):
         for memory in (rule.memory for rule in rules):
             for removed in memory.told_deaf.keys() - self._states.keys():
                 del memory.told_deaf[removed]
+        for rule in self._digest_rules():
+            if setup.settings.history.file and not rule.memory.digest.has_begun:
+                self._recall_digest(rule, Path(setup.settings.history.file).expanduser())
         self._queues.use(make_routes(setup.settings))
         remarks = [*self._destinations(), *(_never_heard(rule, setup) for rule in rules)]
         for remark in dict.fromkeys(remarks):
@@ -165,6 +171,13 @@ class Alerts(Output):
 
     def _digest_rules(self) -> Iterator[AlertRule]:
         return (rule for rule in self._rules if rule.alert.digest_at and self._states)
+
+    def _recall_digest(self, rule: AlertRule, history: Path) -> None:
+        moment, sources = self._calendar(), tuple(filter(rule.applies_to, self._states))
+        since = last_digest_time(rule.alert.digest_at, moment, self._wording.zone)
+        if sources and rule.labels:  # an empty filter would mean all
+            wanted = Filter(labels=tuple(rule.labels), sources=sources)
+            rule.memory.digest.recall(history, wanted, since, moment)
 
     def _add_gap(self, source: str, state: str, began: datetime, ended: datetime) -> None:
         for rule in self._digest_rules():

@@ -5,13 +5,16 @@ import tomllib
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.model.common.schema import parse
 from mclnn.stream.messages import Acknowledged, Failed, Ongoing, Pause, Status, now
+from mclnn.stream.outputs.alerts.digest import Digest
 from mclnn.stream.outputs.alerts.output import Alerts
+from mclnn.stream.outputs.history import HistoryOutput
 from mclnn.stream.settings import Settings
 from tests.rigs import needs
 from tests.rigs.outputs import WATCHED, apply, drain, end, running, setup, start, status
@@ -251,6 +254,29 @@ def test_a_digest_gives_the_counts_and_the_gaps_once_a_day_and_comes_on_a_quiet_
         "yard: Dog 2, Smoke alarm 1.",
     ]
     assert second[1:] == ["There were no gaps.", "None of the rule's sounds was heard."]
+
+
+def test_a_digest_takes_the_time_before_a_restart_from_the_history(bench):
+    kept = setup(TWO_SOURCES, history={"file": "history.db"})
+    with running(HistoryOutput(kept.settings.history), kept) as history:
+        history.send(status("listening"))
+        for label in ("dog", "rain", "dog"):
+            history.send(event := start(label))
+            history.send(end(event))
+    bench.seconds = (now() - MORNING).total_seconds() + 1
+    rule = {"digest_at": f"{bench.now() + timedelta(minutes=2):%H:%M}", "digest_only": True}
+    bench.use(rule, history={"file": "history.db"}, time_zone="UTC")
+    bench.hear("dog")
+    bench.wait(180)
+    [message] = bench.told("message")
+    assert message.endswith("yard: Dog 3.")
+
+
+@pytest.mark.parametrize("night", ["2026-03-28 20:00Z", "2026-10-24 20:00Z"])
+def test_a_digest_comes_once_on_a_night_when_the_clocks_change(night):
+    digest, zone = Digest(), ZoneInfo("Europe/Berlin")
+    moments = (datetime.fromisoformat(night) + timedelta(minutes=step) for step in range(600))
+    assert sum(digest.is_due("02:30", moment, zone) for moment in moments) == 1
 
 
 def test_a_recordings_cooldown_runs_on_its_own_time(bench):
