@@ -121,7 +121,10 @@ def _follow(
                 log.warning("%s", warning)
             share = part.share
             yield part
-    path.unlink()
+            if part.done:
+                break
+    with suppress(OSError):  # on Windows, while the worker still has it open
+        path.unlink()
 
 
 @contextmanager

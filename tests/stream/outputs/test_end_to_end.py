@@ -72,7 +72,7 @@ def test_every_output_is_told_the_same_and_follows_a_reload():
             listener.stop(signal.SIGTERM, status=1)  # for the notices that ntfy refused
         until(lambda: payloads(received, "site/available") == ["online", "offline"])
         titles = [notice["title"] for notice in ntfy.notices("home")]
-    assert titles == ['Siren in the a "b"', 'Knocking in the a "b"']  # the cooldown was kept
+    assert titles == ['Siren: a "b"', 'Knocking: a "b"']  # the cooldown was kept
     commanded = list(map(json.loads, Path("commanded").read_text().splitlines()))
     assert commanded == matching(listener.lines, type="start")[:2]
     assert payloads(received, 'site/a "b"/audio/siren') == ["OFF", "ON", "OFF", "ON", "OFF"]

@@ -68,7 +68,7 @@ def stalled(monkeypatch):
     monkeypatch.setattr(clips, "SAVE_SECONDS", 1000)
     saver, output, freed = clips.ClipSaver(Clips(folder="c"), Controls()), Told(), threading.Event()
     save = saver._store.save
-    saver._store.save = lambda *arguments: freed.wait() and save(*arguments)
+    saver._store.save = lambda *given, **named: freed.wait() and save(*given, **named)
     yield Hub([saver, output], Controls(), saver), output.told, freed
     freed.set()
     saver.close()
