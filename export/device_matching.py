@@ -12,7 +12,7 @@ from ..model.devices import Template, peaks
 from ..model.devices.template import PATTERN_STEPS
 from .graph import Builder
 
-THRESHOLD_WIDTH = 0.02  # a match climbs from 0 to 1 over this much, up to its threshold
+THRESHOLD_WIDTH = 0.01  # a match climbs from 0 to 1 over this much, from its threshold on
 DB = 20 / math.log(10)  # in one unit of a magnitude's natural logarithm
 BLOCK = 16
 
@@ -54,7 +54,7 @@ def pattern_matches(builder: Builder, templates: list[Template], mels: int) -> s
     sums = op(
         "ReduceSum", op("Gather", op("Squeeze", rows, [2]), summands, axis=1), [1], keepdims=0
     )
-    return builder.ramp(op("Sub", sums, np.array(thresholds)), (-THRESHOLD_WIDTH, 0))
+    return builder.ramp(op("Sub", sums, np.array(thresholds)), (0, THRESHOLD_WIDTH))
 
 
 def _presence(builder: Builder, pitches_hz: np.ndarray, mels: int) -> str:

@@ -26,7 +26,7 @@ CAMERA_LOSS = 0.25  # if more of the weight lies above that, the lower pitches g
 LEAD_STEPS = 6  # before the onset, where the pitches must be absent
 ATTACK_STEPS, BUZZ_STEPS, SHORT_STEPS, LONG_STEPS = 4, 8, 14, PATTERN_STEPS - LEAD_STEPS
 LATER_STEPS = 24  # from one later pattern to the next
-TAIL_STEPS = 10  # after the end, likewise
+TAIL_STEPS = 10  # after the end, where they must be absent again
 RICH_PITCHES = 4  # a buzzer needs as many
 WEAK_PITCHES = 1.5
 
@@ -35,6 +35,7 @@ WEAK_PITCHES = 1.5
 # false match to those four, plus a margin.
 THRESHOLD_BASE = 0.16
 THRESHOLD_SLOPES = (0.45, 1.16, 0.31, 0.12)
+LOWEST_THRESHOLD = 0.5  # another tune on the same chime shares some notes
 QUICK_MARGIN = 0.07  # one note of another sound can fill the quick pattern
 WHOLE_THRESHOLD_CAP = 0.9  # other patterns are dropped if they need too much; this one must stay
 ATTACK_THRESHOLD = 0.55
@@ -85,7 +86,7 @@ def _threshold(weights: Floats) -> float:
         total - 1,
         1 - negative.sum() / total,
     ]
-    return THRESHOLD_BASE + float(np.dot(THRESHOLD_SLOPES, risks))
+    return max(LOWEST_THRESHOLD, THRESHOLD_BASE + float(np.dot(THRESHOLD_SLOPES, risks)))
 
 
 def template_of(samples: Floats, *, force: bool = False) -> Template | None:
