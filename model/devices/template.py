@@ -34,12 +34,10 @@ class Pattern(Schema):
         weights = np.array(self.weights, np.float32) * WEIGHT_UNIT
         return np.pad(weights, ((PATTERN_STEPS - len(weights), 0), (0, 0)))
 
-    def best_match(self, heard: Floats) -> float:
-        """The highest sum anywhere in the presence [steps, pitches] of a recording."""
-        windows = sliding_window_view(
-            np.pad(heard, ((PATTERN_STEPS,) * 2, (0, 0))), PATTERN_STEPS, 0
-        )
-        return float(np.einsum("spt,tp->s", windows, self.matrix()).max())
+    def sums(self, heard: Floats) -> Floats:
+        """The sum at each step of the presence [steps, pitches], and in the silence after it."""
+        padded = np.pad(heard, ((PATTERN_STEPS - 1, PATTERN_STEPS), (0, 0)))
+        return np.einsum("spt,tp->s", sliding_window_view(padded, PATTERN_STEPS, 0), self.matrix())
 
 
 class Template(Schema):
@@ -63,7 +61,7 @@ class Template(Schema):
 def _best_matches(template: Template, samples: Floats) -> list[float]:
     lead = np.zeros(round(STEP_SECONDS * FRONT_END.rate), np.float32)
     heard = presence(peaks_of(np.concatenate([lead, samples])), np.array(template.pitches_hz))
-    return [pattern.best_match(heard) for pattern in template.patterns]
+    return [float(pattern.sums(heard).max()) for pattern in template.patterns]
 
 
 def matches(template: Template, samples: Floats) -> bool:

@@ -2,7 +2,12 @@
 
 import numpy as np
 
+from mclnn.export.cadences import add_cadences
+from mclnn.export.graph import Builder, empty_model, float_value, model_from
+from mclnn.export.modelfile import Description
 from mclnn.model.audio import synthetic
+from mclnn.model.audio.frontend import FrontEnd
+from mclnn.stream.engines.engine import HostEngine
 
 from .sounds import RATE, hiss
 
@@ -71,6 +76,37 @@ def voice(seconds, seed=0):
     """Syllables whose pitch glides, as a speaker's does."""
     random, time = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
     knots = np.arange(0, seconds + 0.2, 0.15)
-    phase = 2 * np.pi * np.cumsum(np.interp(time, knots, random.uniform(130, 240, len(knots)))) / RATE
+    phase = (
+        2 * np.pi * np.cumsum(np.interp(time, knots, random.uniform(130, 240, len(knots)))) / RATE
+    )
     wave = sum(np.sin(n * phase) / n**1.3 for n in range(1, 25))
     return (0.5 * wave * np.sin(np.pi * time / 0.3) ** 2).astype(np.float32)
+
+
+def sure_of_everything(labels):
+    """A model whose network gives every label 0.9 at all times, so only flags change its scores."""
+    proto = empty_model()
+    builder = Builder(proto.graph)
+    proto.graph.input.append(float_value("mel", ["sources", "frames", 64]))
+    for name in ("scores", "embedding"):
+        proto.graph.output.append(float_value(name, ["sources", "strides", len(labels)]))
+    strides = builder.slice("mel", 1, 0, step=4)
+    builder.op("MatMul", strides, np.zeros((64, len(labels))), name="embedding")
+    builder.op("Add", "embedding", 0.9, name="scores")
+    description = Description(
+        labels=labels,
+        thresholds=dict.fromkeys(labels, 0.5),
+        front_end=FrontEnd(),
+        output="sigmoid",
+        stride_frames=4,
+        pooled_strides=30,
+        ring_frames=224,
+    )
+    return model_from(proto, "stand-in", add_cadences(proto.graph, description))
+
+
+def scores_of(model, samples):
+    """Each label's scores, ten a second."""
+    frames = model.description.clip_frames(samples)
+    scores = HostEngine(model, 1).step([0], frames[None, : len(frames) // 4 * 4])[0][0]
+    return dict(zip(model.description.labels, scores.T, strict=True))
