@@ -9,7 +9,7 @@ import numpy as np
 
 from ..audio.frontend import Floats
 from .peaks import FRONT_END, STEP_SECONDS, Peaks, largest_near, own_bins, peaks_of, presence, ramp
-from .take import FoundSound, find_sound, room_db
+from .take import SteadySound, find_sound, room_db
 from .template import HIGHEST_THRESHOLD, MAX_PATTERNS, PATTERN_STEPS, WEIGHT_UNIT, Pattern, Template
 
 # A sound is a device if peaks hold this share of its power, and steady ones that share of theirs.
@@ -109,7 +109,7 @@ def template_of(samples: Floats, *, force: bool = False) -> Template | None:
     return None
 
 
-def _template(peaks: Peaks, found: FoundSound, lead_seconds: float) -> Template | None:
+def _template(peaks: Peaks, found: SteadySound, lead_seconds: float) -> Template | None:
     notes = _notes(peaks, found)
     if not notes.wanted.any():
         return None
@@ -152,7 +152,7 @@ def _quick_pattern(notes: _Notes) -> Pattern:
     return notes.pattern(start, onset + SHORT_STEPS, QUICK_MARGIN)
 
 
-def _notes(peaks: Peaks, found: FoundSound, highest_hz: float = FRONT_END.rate) -> _Notes:
+def _notes(peaks: Peaks, found: SteadySound, highest_hz: float = FRONT_END.rate) -> _Notes:
     pitches_hz, heard = found.pitches_hz, presence(peaks, found.pitches_hz, highest_hz)
     level_db = peaks.wide_db[:, own_bins(pitches_hz)]
     counts = np.zeros(heard.shape, bool)

@@ -37,7 +37,7 @@ EARLY_STEPS = round(1.5 / STEP_SECONDS)  # a peak this late has half the weight
 LEAST_PITCH_SHARE = 0.04  # of the weight of the main pitch
 
 
-class FoundSound(NamedTuple):
+class SteadySound(NamedTuple):
     """The sound in a take that has the most steady pitch."""
 
     steps: slice
@@ -51,7 +51,7 @@ def room_db(levels_db: Floats) -> Floats:
     return np.percentile(levels_db, 10, axis=0)
 
 
-def find_sound(peaks: Peaks, *, force: bool = False) -> FoundSound | None:
+def find_sound(peaks: Peaks, *, force: bool = False) -> SteadySound | None:
     """None if no pitch is steady. With `force`, any peak will do."""
     level_db, room = peaks.level_db, room_db(peaks.level_db)
     power = np.maximum(10 ** (level_db / 10) - 10 ** (room / 10), 0)
@@ -73,7 +73,7 @@ def find_sound(peaks: Peaks, *, force: bool = False) -> FoundSound | None:
     # The beginning matters most, since it decides how soon the device is known.
     weights /= 1 + np.arange(len(weights))[:, None] / EARLY_STEPS
     weights[~steady] *= UNSTEADY_WEIGHT
-    return FoundSound(
+    return SteadySound(
         steps,
         _main_pitches(hz[weights > 0], weights[weights > 0]),
         peak_share=power[largest_near(tops, 1, 1, axis=1)].sum() / power.sum(),
