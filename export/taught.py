@@ -110,7 +110,7 @@ def with_head(
     thresholds.pop(BACKGROUND, None)
     added = [label for label in dict.fromkeys(note.label for note in notes) if label in thresholds]
     added = [label for label in added if label not in built_in]
-    labels = built_in + added
+    labels, thresholds = built_in + added, thresholds | base.description.thresholds
     if notes:
         _rename_scores(proto.graph, "scores", BUILT_IN_SCORES, len(labels))
         _add_nodes(Builder(proto.graph, PREFIX), head, labels, base)
@@ -120,7 +120,7 @@ def with_head(
         taught.setdefault(note.label, set()).update(note.held_back)
     changes = {
         "labels": labels,
-        "thresholds": thresholds | base.description.thresholds,
+        "thresholds": {label: thresholds[label] for label in labels},
         "taught": {label: sorted(held_back & {*labels}) for label, held_back in taught.items()},
         "added": added,
         "forgotten": sorted({*ever_added} - {*labels}),
