@@ -42,6 +42,7 @@ def main() -> None:
 def five_examples_each(base: str, clips: dict[str, list[Path]], fold: int, folder: Path) -> str:
     """Teaches every instrument to one model, and gives the last draw's file."""
     before, rights, losses, failed = accuracy(fold_clips(fold), "--model", base), [], [], 0
+    devices = 0
     for draw in range(DRAWS):
         model, others, file = load_model(base), {}, folder / f"{draw}.onnx"
         for label, paths in clips.items():
@@ -49,12 +50,14 @@ def five_examples_each(base: str, clips: dict[str, list[Path]], fold: int, folde
             others |= {path: label for path in paths if path not in examples}
             proposal = propose(model, label, [Example(path) for path in examples])
             model, failed = proposal.model, failed + bool(proposal.preview.failure)
+            devices += proposal.preview.lesson["method"] == "device"
         file.write_bytes(model.content)
         rights.append(accuracy(others, "--model", file))
         losses.append(100 * (before - accuracy(fold_clips(fold), "--model", file)))
     each = ", ".join(f"{right:.0%}" for right in rights)
     row("10 instruments from 5 clips each", f"{np.mean(rights):.1%} ({each})")
     row("lessons that failed, and were kept as with --force", f"{failed} of {DRAWS * len(clips)}")
+    row("lessons that were taken for devices", devices)
     each = ", ".join(f"{loss:.2f}" for loss in losses)
     row(f"points lost of ESC-50 fold {fold}'s {before:.2%}", f"{np.mean(losses):.2f} ({each})")
     return str(file)

@@ -91,7 +91,7 @@ class Corrector:
                 "Undo those on the page, or with mclnn-teach --undo ID -o "
                 f"{self._copy}, and the others will move to the newer one"
             )
-        except (MclnnError, OSError) as error:
+        except Exception as error:  # whatever is wrong, listening goes on with the copy
             return f"the corrections keep an older '{self._name}' in use: {explain(error)}"
         return None
 

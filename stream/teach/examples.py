@@ -117,17 +117,22 @@ def suitable_method(takes: Sequence[Take], rate: int) -> Method:
 
 
 def device_excerpts(takes: Sequence[Take], model: Model, *, force: bool) -> list[Excerpt]:
-    """One for each take. With `force`, its pitches need not be steady."""
+    """One for each take that holds a device. With `force`, its pitches need not be steady."""
     rate, excerpts = model.description.front_end.rate, []
-    for take in takes:
-        if not (template := template_of(take.samples, force=force)):
+    templates = [template_of(take.samples, force=force) for take in takes]
+    for take, template in zip(takes, templates, strict=True):
+        problem = f"{take.example.origin or 'the recording'} has no steady pitches"
+        if template:
+            samples = _around(take.samples, template.onset_seconds, template.seconds, rate)
+            excerpt = _excerpt(take, samples, _wrong_label(take, model), template)
+            excerpts.append(excerpt._replace(start_seconds=template.onset_seconds))
+        elif any(templates):
+            log.warning("%s, so it is left out", problem)
+        else:
             raise UsageError(
-                f"{take.example.origin or 'the recording'} has no steady pitches, so it cannot be "
-                "matched as a device; record it nearer, or learn it with --method examples"
+                f"{problem}, so it cannot be matched as a device; "
+                "record it nearer, or learn it with --method examples"
             )
-        samples = _around(take.samples, template.onset_seconds, template.seconds, rate)
-        excerpt = _excerpt(take, samples, _wrong_label(take, model), template)
-        excerpts.append(excerpt._replace(start_seconds=template.onset_seconds))
     return excerpts
 
 

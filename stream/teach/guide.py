@@ -56,24 +56,26 @@ class Guide:
     def examples(
         self, label: str, count: int | None, is_enough: Callable[[Floats], bool]
     ) -> list[Floats]:
-        """Each follows a second of the room. With no `count`, the first may be enough."""
+        """Each follows a second of the room. With no `count`, one may be enough."""
         self._say(f"Listening to the room through {self._microphone.name}. Please keep quiet.")
         with closing(self._stream()) as stream:
             room = self._record(stream, ROOM_SECONDS)
             finder = Finder(room, self._rate)
             times = f"{count} times, with 2 s of quiet between" if count and count > 1 else "once"
             self._say(f"Now make the sound '{label}' {times}.")
-            examples = [self._catch(stream, finder, 1)]
-            if not count and is_enough(np.concatenate([room, examples[0], room])):
-                return [np.concatenate([room, examples[0], room])]
-            if not count:
-                count = USUAL_EXAMPLES
-                self._say(
-                    "It is no device with steady pitches, so it is learned from examples. "
-                    f"Make it {count - 1} more times, with 2 s of quiet between."
-                )
-            examples += [self._catch(stream, finder, number) for number in range(2, count + 1)]
-        while count > 1 and (number := self._ask_for_redo(count)):
+            examples: list[Floats] = []
+            while len(examples) < (count or USUAL_EXAMPLES):
+                examples.append(self._catch(stream, finder, len(examples) + 1))
+                take = np.concatenate([room, examples[-1], room])
+                # The first sound may have been a cough or a word.
+                if not count and len(examples) <= 2 and is_enough(take):
+                    return [take]
+                if not count and len(examples) == 1:
+                    self._say(
+                        "That had no steady pitches, so it is learned from examples. "
+                        f"Make it {USUAL_EXAMPLES - 1} more times, with 2 s of quiet between."
+                    )
+        while len(examples) > 1 and (number := self._ask_for_redo(len(examples))):
             with closing(self._stream()) as stream:
                 self._record(stream, 0.5)  # the key's click is no example
                 self._say(f"Make the sound '{label}' once more.")

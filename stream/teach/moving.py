@@ -1,6 +1,7 @@
 """Moves lessons to another base model, by hearing their examples again."""
 
 import glob
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from .hearing import hear_lesson
 from .learning import Learner, fingerprint
 from .rehearsal import MOMENTS, Player
 from .saving import find_audio
+
+log = logging.getLogger("mclnn")
 
 
 class ExamplesMissing(MclnnError):
@@ -94,6 +97,13 @@ def move(old: Learner, lessons: Sequence[Lesson], new: Learner, places: Places) 
             )
     new.built_from = fingerprint(new.model, [lesson.note for lesson in new.lessons])
     new.ever_added += old.ever_added
+    for before, after in zip(lessons, moved, strict=True):
+        now_held = {*after.note.held_back} - {*before.note.held_back}
+        for alert in sorted(now_held & {*new.model.description.alert_labels}):
+            log.warning(
+                "the new model takes lesson %s ('%s') for '%s', so that alert now gives way to it",
+                *(after.note.id, after.note.label, alert),
+            )
     return Moved(new.learn(moved).model, audio)
 
 

@@ -4,14 +4,14 @@ Every function blocks, and refuses with an `MclnnError` whose text is fit to sho
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ...export.devices import can_match
+from ...export.devices import LOOK_ALIKES, can_match
 from ...export.lessons import Lesson, Method, Note
-from ...export.modelfile import Model
+from ...export.modelfile import Description, Model
 from ...model.audio.frontend import Floats
 from ...model.common.errors import UsageError
 from ...model.common.text import suggestion
@@ -33,7 +33,7 @@ from .examples import (
 from .hearing import hear_lesson
 from .learning import Learner, device_templates
 from .limits import MAX_MATCHED_FALSE_ALARMS, check_limits
-from .preview import Preview, compare, describe
+from .preview import Comparison, Preview, compare, describe
 from .verdicts import judge, quoted, weakening
 
 MAX_LABEL_LENGTH = 80
@@ -140,23 +140,11 @@ def propose(
     learned, note = learner.learn([*others, lesson]), lesson.note
     verdict = judge(note, takes, excerpts, learned)
 
-    # A clip that a lesson was fitted to says nothing about other sounds.
-    used = {one for lesson in learner.lessons for one in lesson.note.event_ids} | events
-    files = {one.audio.resolve() for one in examples if isinstance(one.audio, Path)}
-    unused = (
-        one
-        for one in kept
-        if one.event_id not in used
-        and not (isinstance(one.audio, Path) and one.audio.resolve() in files)
-    )
+    unused = _unused(kept, examples, learner.lessons)
     comparison = compare(model, learned.model, unused, {label, *note.held_back})
-    description = model.description
-    at_risk = {*note.held_back, *comparison.lost} & {*description.alert_labels}
-    if chosen == "device" and label in learned.model.description.alert_labels:
-        # To call the user's bell by its own name, and not `doorbell`, is the point of the lesson.
-        at_risk = {one for one in at_risk if description.about(one).severity != "normal"}
-    warnings = [weakening(one, note, comparison) for one in sorted(at_risk)]
-    if private := [one for one in note.held_back if one in description.roles.private]:
+    at_risk = _alerts_at_risk(note, comparison, learned.model.description)
+    warnings = [weakening(one, note, comparison) for one in at_risk]
+    if private := [one for one in note.held_back if one in model.description.roles.private]:
         warnings.append(f"Clips of sounds like this will be kept even with {quoted(private)}.")
     preview = Preview(
         lesson=describe(note),
@@ -165,12 +153,35 @@ def propose(
         failure=verdict.failure,
         replaces=[one.id for one in replaced],
         held_back=note.held_back,
-        weakened=sorted(at_risk),
+        weakened=at_risk,
         warnings=warnings + verdict.warnings,
         changes=comparison.changes,
         checked=comparison.checked,
     )
     return Proposal(learned.model, preview, model, excerpts)
+
+
+def _unused(
+    kept: Iterable[Example], examples: Sequence[Example], lessons: list[Lesson]
+) -> Iterator[Example]:
+    """A clip that a lesson was fitted to says nothing about other sounds."""
+    earlier = (example for lesson in lessons for example in lesson.note.examples)
+    events = {one.event_id for one in examples} | {one.event_id for one in earlier}
+    files = {one.audio.resolve() for one in examples if isinstance(one.audio, Path)}
+    for clip in kept:
+        is_given = isinstance(clip.audio, Path) and clip.audio.resolve() in files
+        if not (is_given or (clip.event_id and clip.event_id in events)):
+            yield clip
+
+
+def _alerts_at_risk(note: Note, comparison: Comparison, description: Description) -> list[str]:
+    labels = {*note.held_back, *comparison.lost}
+    if note.method == "device" and description.about(note.label).alert:
+        # To call the user's bell by its own name, and not `doorbell`, is the point of the lesson.
+        labels = {one for one in labels if description.about(one).severity != "normal"}
+    elif note.method == "device":
+        labels |= {*LOOK_ALIKES}
+    return sorted(labels & {*description.alert_labels})
 
 
 def _lesson_id(label: str, takes: list[Take]) -> str:
