@@ -56,7 +56,7 @@ def teach_sound(
         for one in listed
     ]
     path = Path(output).expanduser()
-    start, start_file = model_to_build_on(model and os.fspath(model), path)
+    start, start_file = model_to_build_on(os.fspath(model) if model else None, path)
     proposal = propose(start, label, given, method=method)
     if proposal.preview.failure and not force:
         raise MclnnError(f"The lesson failed. {proposal.preview.failure}")

@@ -220,7 +220,8 @@ def _most_alarming(samples: Floats, label: str, model: Model, most: int) -> list
     stride, pooled = description.stride_samples, description.pooled_strides
     linger = round(LINGER_SECONDS / description.stride_seconds)
     scores = Player(model).play(np.pad(samples, (0, linger * stride)))[0]
-    left, pieces = scores[:, description.labels.index(label)].copy(), []
+    left = scores[:, description.labels.index(label)].copy()
+    pieces: list[Floats] = []
     while len(pieces) < most and (not pieces or left.max() >= description.thresholds[label]):
         peak = int(left.argmax())
         first = max(0, peak - pooled)  # a score rests on the pooled strides before it

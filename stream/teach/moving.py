@@ -82,7 +82,8 @@ def move(old: Learner, lessons: Sequence[Lesson], new: Learner, places: Places) 
     missing = [one.note for one in moving if not found[one.note.id] and one.note.method != "device"]
     if missing and not same_network:
         raise ExamplesMissing(missing)
-    moved, audio = [], {}
+    moved = []
+    audio: dict[str, Floats] = {}
     for lesson in lessons:
         if excerpts := found.get(lesson.note.id):
             audio |= {excerpt.note.audio: excerpt.samples for excerpt in excerpts}

@@ -146,11 +146,11 @@ def test_a_lesson_that_cannot_work_is_refused_and_changes_no_file(home, argument
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_the_microphone_takes_a_device_from_one_press_and_another_sound_with_a_redo():
+def test_the_microphone_takes_a_device_after_a_thump_and_another_sound_with_a_redo():
     runs = [recorded(rattle(n, 1), n, 0.9) for n in range(5)]
     thump = recorded(sounds.hiss(0.1, 0.1), seconds=0.9)
     lesson = sounds.save(Path("lesson.wav"), np.concatenate([runs[0], thump, runs[2]]))
-    ring = sounds.save(Path("ring.wav"), recorded(doorbell(0), seconds=0.3))
+    ring = sounds.save(Path("ring.wav"), np.concatenate([thump, recorded(doorbell(0), 0, 0.6)]))
     with SoundServer() as server:
         server.start("cellar")
         server.play(sounds.save(Path("room.wav"), sounds.hiss(300, 2e-3)), "cellar")
