@@ -101,7 +101,8 @@ def _lasting(source: Source) -> SourceSettings:
 
 def _as_toml(settings: Settings) -> str:
     """Only what differs from the defaults, so that a later release's better defaults apply."""
-    values = {"version": settings.version} | settings.model_dump(exclude_defaults=True)
+    values: dict[str, Any] = {"version": settings.version}
+    values |= settings.model_dump(exclude_defaults=True)
     if "model" in values and Path(_absolute(settings.model)).is_file():
         values["model"] = _absolute(settings.model)
     for table, key in PATH_KEYS.items():

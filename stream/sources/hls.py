@@ -4,11 +4,12 @@ import base64
 import http.client
 import io
 import ssl
+import string
 import urllib.request
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from ...model.audio.packets import Packet
 from ...model.common.errors import MclnnError
@@ -64,7 +65,9 @@ class HttpsFetcher:
         if parts.scheme not in ("http", "https"):
             raise MclnnError("its segments are encrypted, or are not on a web server")
         host = parts.netloc.rpartition("@")[2]
-        request = urllib.request.Request(parts._replace(netloc=host).geturl())
+        # Python's error for a letter beyond ASCII would quote the path, which may be a secret.
+        address = quote(parts._replace(netloc=host).geturl(), safe=string.punctuation)
+        request = urllib.request.Request(address)
         if (login := credentials(self._first)) and host == self._first.netloc.rpartition("@")[2]:
             token = base64.b64encode(":".join(login).encode()).decode()
             request.add_unredirected_header("Authorization", f"Basic {token}")

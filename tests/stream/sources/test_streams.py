@@ -48,9 +48,9 @@ def test_a_cameras_certificate_is_checked(camera, monkeypatch):
     checks_the_certificate(camera.secure_url, camera.certificate, monkeypatch)
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.m3u8"])
+@pytest.mark.parametrize("name", ["a.wav", "küche.m3u8"])
 def test_a_web_streams_certificate_is_checked(name, monkeypatch):
-    files = {"/a.wav": sounds.wav(HISS), "/a.m3u8": playlist(0, 0, 3, ended=True)}
+    files = {"/a.wav": sounds.wav(HISS), "/k%C3%BCche.m3u8": playlist(0, 0, 3, ended=True)}
     files["/0.ts"] = hls_segments(HISS, 9)[0]
     with StreamServer(files.get, tls=True) as server:
         checks_the_certificate(f"{server.url}/{name}", server.certificate, monkeypatch)
