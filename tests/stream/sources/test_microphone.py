@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from mclnn.model.audio.decoder import read_audio
-from mclnn.stream import MclnnError
+from mclnn.stream import MclnnError, classify
 from mclnn.stream.settings.sources import SourceSettings
 from mclnn.stream.sources.choose import choose_sources
 from mclnn.stream.sources.devices import list_devices
@@ -42,11 +42,28 @@ def played_into_a_device(samples):
     return [json.loads(line) for line in output.splitlines()]
 
 
-@pytest.mark.xfail(strict=True, reason="this crow's first 0.4 s score as high as a bark needs")
-def test_real_sounds_played_into_a_real_device_raise_one_label_each():
+@pytest.fixture(scope="module")
+def real_sounds():
     folder = needs.shared("data/ESC-50/audio")
     parts = [np.pad(read_audio(folder / name, 16_000), 32_000) for name in FOLD_5_CLIPS.values()]
-    lines = played_into_a_device(0.5 * np.concatenate(parts) + sounds.hiss(27))
+    return 0.5 * np.concatenate(parts) + sounds.hiss(27)
+
+
+def labels_in(samples):
+    events = classify(samples, rate=sounds.RATE).events
+    return [event.label for event in events if event.type == "start"]
+
+
+def test_real_sounds_are_named_and_the_baby_is_no_cat(real_sounds):
+    assert set(labels_in(real_sounds)) == set(FOLD_5_CLIPS)
+
+
+@pytest.mark.xfail(strict=True, reason="this crow's first 0.4 s score as high as a bark needs")
+def test_real_sounds_played_into_a_real_device_raise_one_label_each(real_sounds):
+    # A device starts anywhere between two decisions, so one lucky start must not pass this.
+    for delay_samples in range(0, 1_600, 100):
+        assert labels_in(np.pad(real_sounds, (delay_samples, 0))) == list(FOLD_5_CLIPS)
+    lines = played_into_a_device(real_sounds)
     assert started(lines) == list(FOLD_5_CLIPS)
     assert len(matching(lines, type="end")) == len(FOLD_5_CLIPS)
     assert matching(lines, type="summary", source="default", dropped=0)
@@ -58,6 +75,7 @@ def test_a_real_smoke_alarm_played_over_speech_into_a_real_device_is_named():
     alarm = read_audio(home / "smoke_alarm/tml-2-52.ogg", sounds.RATE)
     lines = played_into_a_device(np.pad(sounds.over(talk, alarm), (2 * sounds.RATE, 0)))
     assert set(started(lines)) == {"speech", "smoke_alarm"}
+    assert matching(lines, type="summary", source="default", dropped=0)
 
 
 def test_an_unplugged_microphone_is_lost_and_found_again_under_another_index(server):
