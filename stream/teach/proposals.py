@@ -218,8 +218,13 @@ def _excerpts(
 
 
 def _matched(excerpt: Excerpt) -> Excerpt:
-    """A false alarm that a machine makes is also known by its pitches and rhythm."""
+    """A false alarm that a machine makes is also known by its pitches and rhythm.
+
+    A lone tone is not: real smoke alarms of that pitch would match it too.
+    """
     template = template_of(excerpt.samples) if excerpt.note.mistaken else None
+    if not template or template.weak:
+        return excerpt
     return excerpt._replace(note=excerpt.note.model_copy(update={"template": template}))
 
 

@@ -14,6 +14,7 @@ from mclnn.stream.teach.preview import Announcer
 from mclnn.stream.teach.proposals import TooFewExamples, label_meant, propose, propose_undo
 from tests.rigs import needs, sounds
 from tests.rigs.lessons import (
+    beeps,
     far_away,
     files,
     heard,
@@ -123,6 +124,15 @@ def test_no_lesson_holds_back_a_standard_alarm_or_another_labels_device(model):
     assert "rhythm of a standard alarm" in proposal.preview.failure
     assert "smoke_alarm" in announced(proposal, smoke)
     assert announced(proposal, far_away(pump(0))) == ["pump"]
+
+
+def test_a_machines_tune_is_also_matched_but_a_lone_beep_is_not(model):
+    events = [
+        clip("doorbell", "a", recorded(pump(0))),
+        clip("smoke_alarm", "b", recorded(beeps(3100))),
+    ]
+    [note] = notes_of(propose(model, "nothing", events).model)
+    assert {one.event_id for one in note.examples if one.template} == {"a"}
 
 
 def test_a_real_dog_taught_as_nothing_holds_back_only_dog_and_spares_other_dogs(model):
