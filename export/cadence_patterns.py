@@ -18,6 +18,8 @@ class Rhythm(Enum):
     """What a pattern finds."""
 
     ONSET = auto()  # a tone begins, after a quiet time at its pitch
+    CLEAR_ONSET = auto()  # the same, and it sounds in full for 0.1 s
+    UNBROKEN = auto()  # a tone sounds for longer than a chirp or a beep of T4
     CHIRP = auto()  # a very short tone, with no other near it
     LONG_BEEP = auto()  # a beep as long as T3's
     LONG_BEEPS = auto()  # two of them, as far apart as T3's
@@ -79,14 +81,17 @@ def _t4(period: float, start: float) -> RhythmPattern:
 
 
 def rhythm_patterns() -> list[RhythmPattern]:
-    chirp = Span(0, 0.05, 1)
-    onset = [Span(-1.7, -0.1, -4), chirp]
+    first_step = Span(0, 0.05, 1)
+    onset = [Span(-1.7, -0.1, -4), first_step]
+    clear_onset = [Span(-1.7, -0.1, -1), Span(0, 0.1, 1)]
+    unbroken = [Span(0, 0.35, 1)]
+    lone = [Span(-3, -0.1, -20), first_step], [first_step, Span(0.3, 1.2, -8)]
     beep = [*_long_beep(0, 1), Span(0.62, 0.8, -0.6)]
     return [
         RhythmPattern(Rhythm.ONSET, (onset, onset), 0.6),
-        RhythmPattern(
-            Rhythm.CHIRP, ([Span(-3, -0.1, -20), chirp], [chirp, Span(0.3, 1.2, -8)]), 0.75
-        ),
+        RhythmPattern(Rhythm.CLEAR_ONSET, (clear_onset, clear_onset), 0.9),
+        RhythmPattern(Rhythm.UNBROKEN, (unbroken, unbroken), 0.98),
+        RhythmPattern(Rhythm.CHIRP, lone, 0.75),
         RhythmPattern(Rhythm.LONG_BEEP, (beep, beep), 0.8),
         RhythmPattern(Rhythm.LONG_BEEPS, (beep, _long_beep(1, 1)), 0.6),
         *(_t3(period, pause) for period in (0.92, 0.97, 1.03, 1.08) for pause in (1.4, 1.6)),

@@ -17,6 +17,9 @@ PIEZO_HZ = (2_500, 4_500)
 LOW_PITCHES_HZ = np.geomspace(462, 580, 8)  # 520 Hz, within 10%
 LOW_HARMONICS, LOW_HARMONICS_NEEDED = (1, 3, 5), 2.25  # it is a square wave
 TONE_DISTANCE, TONE_DB = 3, (5, 13)  # a tone stands above the pairs this far to either side
+# A camera's audio is empty above 3.4 or 4 kHz, where any noise just below would stand out. So from
+# this pitch on, the side above counts as at least this share of a pair's own power.
+EDGE_HZ, LEAST_ABOVE = 2_900, 0.1
 PURE_BANDS, PURE_DB = 6, (13, 19)  # a chirp stands above the mean of this many bands on each side
 CHIRP_ZONES = 4  # the parts of `PIEZO_HZ` whose chirps are told apart
 FADE_STEPS, FADE_SHARE = 20, (0.05, 0.5)  # of a tone's recent highest power; an echo has less
@@ -61,10 +64,13 @@ def _pair_presence(
     op, band = builder.op, np.eye(front_end.mels)
     pairs = band[:-1] + band[1:]
     sides = np.r_[-PURE_BANDS:0, 2 : 2 + PURE_BANDS]
-    sums = np.vstack([pairs, band[pure[:, None] + sides].sum(axis=1) / PURE_BANDS])
-    level_db = np.eye(len(sums)) * 10 / math.log(10)
-    beside_db = (level_db[tones - TONE_DISTANCE] + level_db[tones + TONE_DISTANCE]) / 2
-    contrast_db = np.vstack([level_db[tones] - beside_db, level_db[pure] - level_db[len(pairs) :]])
+    own = pairs[np.r_[tones, pure]]
+    around = band[pure[:, None] + sides].sum(axis=1) / PURE_BANDS
+    below = np.vstack([pairs[tones - TONE_DISTANCE], around])
+    least = LEAST_ABOVE * pairs[tones] * (band_edges_hz(front_end)[tones + 1, None] > EDGE_HZ)
+    above = np.vstack([pairs[tones + TONE_DISTANCE] + least, around])
+    sums = np.vstack([own, below, above])
+    contrast_db = np.kron([1, -0.5, -0.5], np.eye(len(own))) * 10 / math.log(10)
     faint_db, clear_db = np.array([TONE_DB] * len(tones) + [PURE_DB] * len(pure), float).T
 
     step = [round(STEP_SECONDS / front_end.frame_seconds), 1]
@@ -75,7 +81,7 @@ def _pair_presence(
     )
     clear = builder.ramp(op("Sub", clear, faint_db / (clear_db - faint_db)), (0, 1))
     # Only a tone counts toward the recent highest power, so a shout does not make one seem faded.
-    power = op("Mul", op("MatMul", mel, pairs[np.r_[tones, pure]].T), clear)
+    power = op("Mul", op("MatMul", mel, own.T), clear)
     power = op("Add", power, SILENT_POWER)
     past = [1, FADE_STEPS - 1, len(contrast_db)]
     recent = builder.after_past(power, builder.prefix + "powers", past, 2)

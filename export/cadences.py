@@ -40,7 +40,8 @@ CHIRP_FLAGS = [f"chirp {zone}" for zone in range(CHIRP_ZONES)]
 KEPT_FLAGS = [*GROUP_FLAGS, *CHIRP_FLAGS]
 RHYTHM_FLAGS = dict.fromkeys(KEPT_FLAGS, Effect()) | {
     "tone": Effect(delays=[SMOKE_ALARM]),
-    "low tone": Effect(delays=LOOK_ALIKES),
+    "low tone": Effect(delays=["doorbell"]),
+    "low beep": Effect(holds_back=["doorbell"]),
     "low beeps": Effect(holds_back=LOOK_ALIKES),
     "piezo beeps": Effect(holds_back=["doorbell"]),
     "T3": Effect(gives=[SMOKE_ALARM]),
@@ -110,10 +111,12 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
     group_zones = [channels.low, channels.piezo[:half], channels.piezo[half:]]
     # A rhythm on some channels raises these flags, each for so many seconds. Those of a cadence's
     # beginning last until the next longer pattern can have matched.
+    # A negative time keeps a flag down.
     rules = [
         (Rhythm.ONSET, alarm, {"tone": 1.4}),
-        (Rhythm.ONSET, channels.low, {"low tone": 1}),
-        (Rhythm.LONG_BEEP, channels.low, {"low beeps": 1.1}),
+        (Rhythm.UNBROKEN, channels.pure, {"tone": -1.2, "not T3": -1.5}),
+        (Rhythm.CLEAR_ONSET, channels.low, {"low tone": 1}),
+        (Rhythm.LONG_BEEP, channels.low, {"low beep": 1.1}),
         (Rhythm.LONG_BEEPS, channels.low, {"low beeps": 3.5}),
         (Rhythm.LONG_BEEPS, channels.piezo, {"piezo beeps": 3.5}),
         (Rhythm.T3, alarm, {"cadence": 6, "T3": 2}),
@@ -130,7 +133,8 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
         for index in np.flatnonzero([pattern.rhythm == rhythm for pattern in patterns]):
             picks[row, index, :, where] = 1
         for flag, seconds in raises.items():
-            lengths[[*RHYTHM_FLAGS].index(flag), row, -round(seconds / STRIDE_SECONDS) :] = 1
+            strides, weight = round(abs(seconds) / STRIDE_SECONDS), 1 if seconds > 0 else -1e3
+            lengths[[*RHYTHM_FLAGS].index(flag), row, -strides:] = weight
     found = builder.op("Conv", rhythms, picks, strides=[STRIDE_STEPS, 1])
     found = builder.after_past(found, PREFIX + "rhythms", [len(rules), FLAG_STRIDES - 1, 1], 2)
     flags = builder.ramp(builder.op("Conv", found, lengths), (0, 1))

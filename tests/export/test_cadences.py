@@ -5,7 +5,16 @@ import pytest
 
 from mclnn.stream import classify
 from tests.rigs import devices
-from tests.rigs.devices import beeps, in_a_room, placed, scores_of, sure_of_everything, t3, t4
+from tests.rigs.devices import (
+    beeps,
+    in_a_room,
+    placed,
+    scores_of,
+    sure_of_everything,
+    t3,
+    t4,
+    through_a_camera,
+)
 from tests.rigs.sounds import RATE
 
 ALARMS = ["smoke_alarm", "co_alarm", "low_battery"]
@@ -64,6 +73,13 @@ def test_other_beeps_are_no_cadence(stand_in, name):
     assert matched(stand_in, in_a_room(LOOK_ALIKES[name]())) == {}
 
 
+def test_at_8_khz_a_cadence_is_known_and_noise_in_its_rhythm_is_not(stand_in):
+    alarm = t3(3_300, groups=2)
+    noise = np.abs(alarm) * np.random.default_rng(0).normal(size=len(alarm))
+    assert list(matched(stand_in, through_a_camera(in_a_room(alarm)))) == ["smoke_alarm"]
+    assert matched(stand_in, through_a_camera(in_a_room(noise))) == {}
+
+
 def test_look_alike_labels_give_way_while_a_cadence_sounds(stand_in):
     scores = scores_of(stand_in, in_a_room(t3(520)))
     assert scores["doorbell"][30:].max() == 0
@@ -75,6 +91,7 @@ def test_look_alike_labels_give_way_while_a_cadence_sounds(stand_in):
 @pytest.mark.parametrize(("on", "off"), [(10, 0), (0.1, 0.1), (0.25, 0.25), (1, 2)])
 def test_the_network_still_names_an_alarm_that_keeps_to_no_standard(stand_in, on, off):
     alarm = beeps(3_100, on, off, round(10 / (on + off)))
+    # The stand-in is sure from its first moment, so only holding back shows here, and no wait.
     assert scores_of(stand_in, in_a_room(alarm))["smoke_alarm"].min() > 0.8
 
 

@@ -1,6 +1,7 @@
 """Made-up devices and alarms, and the rooms that they are heard in."""
 
 import numpy as np
+import soxr
 
 from mclnn.export.cadences import add_cadences
 from mclnn.export.graph import Builder, empty_model, float_value, model_from
@@ -70,6 +71,10 @@ def in_a_room(samples, seed=0, peak=0.1, seconds=2):
     echo = synthetic.reverberation(np.random.default_rng(seed), RATE)
     heard = np.pad(synthetic.in_room(samples, echo, 0.5), round(seconds * RATE))
     return (peak * heard / np.abs(heard).max() + hiss(len(heard) / RATE, seed=seed)).astype("f4")
+
+
+def through_a_camera(samples):
+    return soxr.resample(soxr.resample(samples, RATE, 8_000), 8_000, RATE)
 
 
 def voice(seconds, seed=0):

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-import soxr
 from pydantic import ValidationError
 
 from mclnn.model.devices import Template, matches, stricter, template_of
 from tests.rigs import devices, sounds
-from tests.rigs.devices import in_a_room, placed
+from tests.rigs.devices import in_a_room, placed, through_a_camera
 from tests.rigs.sounds import RATE
 
 CHIME = devices.chime()
@@ -17,10 +16,6 @@ MELODY = [0, 4, 7, 12, 7, 4]
 @pytest.fixture(scope="module")
 def chime():
     return template_of(in_a_room(CHIME))
-
-
-def through_a_camera(samples):
-    return soxr.resample(soxr.resample(samples, RATE, 8_000), 8_000, RATE)
 
 
 def test_a_template_says_where_the_sound_was_and_at_which_pitches(chime):
