@@ -79,12 +79,17 @@ def _without_header(file: Path) -> Rows:
     for number, line in lines.items():
         if row := _timed_row(line):
             rows[number] = row
-        # Audacity gives a label's frequencies after a backslash. A title may stand at the top.
-        elif not line.startswith(("\\", '"\\', "#")) and (rows or re.match(r"\s*-?[\d.]+\t", line)):
+        # Audacity gives a label's frequencies after a backslash.
+        elif not line.startswith(("\\", '"\\', "#")) and (rows or not _may_be_title(line)):
             raise UsageError(f"{file}, line {number}: expected a start, an end and a label")
     if lines and not rows:
         raise UsageError(f"{file}, line {min(lines)}: expected a start, an end and a label")
     return rows
+
+
+def _may_be_title(line: str) -> bool:
+    """A first annotation that is mistyped must not pass for one."""
+    return not re.search(r"\d\"?[\t;,]|^\s*-?[\d.]+ +[\d.]+ ", line)
 
 
 def _timed_row(line: str) -> dict[str, str] | None:
@@ -116,6 +121,6 @@ def _parsed(row: dict[str, str], place: str, has_points: bool) -> AnnotationRow:
     if row.get("file_offset"):
         start, end = seconds("file_offset"), seconds("file_offset") + end - start
     # mclnn-listen --labels puts an apostrophe before what a spreadsheet would take for a formula.
-    if not (label := re.sub(r"^'(?=[=+@-])", "", row["label"])):
+    if not (label := re.sub(r"^'(?=[=+@-])", "", " ".join(row["label"].split()))):
         raise UsageError(f"{place}: the label is empty")
     return AnnotationRow(place, recording, fold, Annotation(start, end, label))

@@ -90,6 +90,7 @@ def test_a_dcase_table_finds_its_audio_beside_its_own_folder_and_may_list_a_file
         ("hall.txt", "\n3\t2\tdog", "line 2: it ends at 2 s, before it starts at 3 s"),
         ("hall.txt", AUDACITY + "9\tten\tdog", "line 3: expected a start"),
         ("hall.txt", "-1\t2\tdog\n" + AUDACITY, "line 1: expected a start"),
+        ("hall.txt", "n/a\t2\tdog\n" + AUDACITY, "line 1: expected a start"),
         ("hall.txt", AUDACITY + "9\t10\t", "line 3: the label is empty"),
         ("hall.txt", AUDACITY + "1,234\t1,235\tdog", "line 3: the start '1,234' is not a time"),
         ("a.tsv", DCASE + "hall.wav\tnan\t3\tdog", "line 4: the start 'nan'"),
