@@ -116,7 +116,8 @@ def sweep(parameter: str, cards: list[Scorecard]) -> Figure:
             lines[preset].append((training.value, card.accuracy, training.spread))
     for preset, points in lines.items():
         style = "o" if parameter == "layer" else "o-"
-        axes.errorbar(*zip(*points, strict=True), fmt=style, capsize=3, label=printable(preset))
+        values, accuracies, spreads = zip(*points, strict=True)
+        axes.errorbar(values, accuracies, spreads, fmt=style, capsize=3, label=printable(preset))
     axes.set(xlabel=parameter, ylabel="test accuracy")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

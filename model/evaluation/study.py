@@ -71,7 +71,7 @@ class Study:
     def test_checkpoint(self, path: Path) -> Scorecard:
         """On the clips whose labels it knows."""
         checkpoint = Checkpoint.load(path)
-        preset, names = checkpoint.preset, {}
+        preset, names = checkpoint.preset, dict[str, str]()
         for trained_on in preset.data.collections:
             names |= trained_on.rename | (trained_on.labels or {})
         collection = Collection(rename=names | self.names, variants=1)

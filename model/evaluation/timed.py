@@ -107,7 +107,11 @@ def _event_f1(excerpts: list[Excerpt], label: str, end_collar_share: float | Non
 
 
 def _excerpts(heard: HeardRecording, labels: set[str]) -> Iterator[Excerpt]:
-    lists = [heard.recording.annotations, heard.detections, *heard.swept.values()]
+    lists: list[Sequence[Annotation]] = [
+        heard.recording.annotations,
+        heard.detections,
+        *heard.swept.values(),
+    ]
     sounds = [(one, n) for n, own in enumerate(lists) for one in own if one.label in labels]
     begin = reached = 0.0
     parts: list[list[Annotation]] = [[] for _ in lists]

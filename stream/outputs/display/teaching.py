@@ -87,8 +87,9 @@ class TeachingDialogue:
         return self._teacher.teach(settings, self.name.strip(), audio, event, self._confirm)
 
     def _confirm(self, text: str) -> bool:
-        self.question = question = text, Future()
-        return question[1].result()
+        answer = Future[bool]()
+        self.question = text, answer
+        return answer.result()
 
     def _work(self, job: Callable[[], str]) -> None:
         def run() -> None:
