@@ -23,7 +23,7 @@ class Detection(Annotation):
 
 
 @dataclass(frozen=True)
-class HeardRecording:
+class RecordingOutcome:
     """An annotated recording, as one model heard it."""
 
     recording: AnnotatedRecording
@@ -84,7 +84,9 @@ class HeardRecording:
             yield sound.label, max(0, decided - sound.start)
 
 
-def recording_curves(heard: list[HeardRecording], labels: set[str]) -> dict[str, list[CurvePoint]]:
+def recording_curves(
+    heard: list[RecordingOutcome], labels: set[str]
+) -> dict[str, list[CurvePoint]]:
     """For each of `labels`, its hits and its false events at each threshold."""
     curves = defaultdict(list)
     for threshold in heard[0].swept:

@@ -17,7 +17,7 @@ from psds_eval import PSDSEval
 from sklearn.metrics import f1_score
 
 from ..data.annotations import Annotation
-from .matching import HeardRecording
+from .matching import RecordingOutcome
 from .results import TimedLabel, TimedResult
 
 # These are the settings of the DCASE challenge's task 4.
@@ -27,12 +27,12 @@ MOST_FALSE_ALARMS_PER_HOUR = 100
 # The shares of an event and of an annotation that must overlap, and the cost of a wrong label.
 PSDS_SCENARIOS = {"psds1": (0.7, 0.0), "psds2": (0.1, 0.5)}
 
-EXCERPT_SECONDS = 60.0
+SECTION_SECONDS = 60.0
 LEAST_SECONDS = 0.001  # the libraries take no event with no length
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class ScoredSection:
     """A part of a recording that no annotation or event reaches out of. Its times begin at 0.
 
     The libraries compare everything in a file with everything else, so they are given these.
@@ -44,17 +44,17 @@ class Excerpt:
     swept: list[list[Annotation]]  # for each threshold
 
 
-def timed_result(heard: list[HeardRecording]) -> TimedResult | None:
+def timed_result(heard: list[RecordingOutcome]) -> TimedResult | None:
     labels = sorted({sound.label for one in heard for sound in one.recording.annotations})
     if not labels:
         return None
-    excerpts = [excerpt for one in heard for excerpt in _excerpts(one, set(labels))]
+    sections = [section for one in heard for section in _sections(one, set(labels))]
     delays = [delay for one in heard for delay in one.delays()]
     by_label = {
         label: TimedLabel(
             segment_f1=_segment_f1(heard, label),
-            event_f1=_event_f1(excerpts, label, END_COLLAR_SHARE),
-            onset_f1=_event_f1(excerpts, label, None),
+            event_f1=_event_f1(sections, label, END_COLLAR_SHARE),
+            onset_f1=_event_f1(sections, label, None),
             delay_seconds=_median([seconds for own, seconds in delays if own == label]),
         )
         for label in labels
@@ -65,7 +65,7 @@ def timed_result(heard: list[HeardRecording]) -> TimedResult | None:
         onset_f1=mean(one.onset_f1 for one in by_label.values()),
         delay_seconds=_median([seconds for _, seconds in delays]),
         labels=by_label,
-        **{name: _psds(excerpts, *scenario) for name, scenario in PSDS_SCENARIOS.items()},
+        **{name: _psds(sections, *scenario) for name, scenario in PSDS_SCENARIOS.items()},
     )
 
 
@@ -73,7 +73,7 @@ def _median(values: list[float]) -> float | None:
     return round(median(values), 3) if values else None
 
 
-def _segment_f1(heard: list[HeardRecording], label: str) -> float:
+def _segment_f1(heard: list[RecordingOutcome], label: str) -> float:
     def active(sounds: Sequence[Annotation], seconds: float) -> np.ndarray:
         segments = np.zeros(math.ceil(seconds / SEGMENT_SECONDS), bool)
         for one in sounds:
@@ -86,13 +86,13 @@ def _segment_f1(heard: list[HeardRecording], label: str) -> float:
     return float(f1_score(true, announced, zero_division=0))
 
 
-def _event_f1(excerpts: list[Excerpt], label: str, end_collar_share: float | None) -> float:
+def _event_f1(sections: list[ScoredSection], label: str, end_collar_share: float | None) -> float:
     """With no `end_collar_share`, only the starts must agree."""
     matches = events = 0
-    for excerpt in excerpts:
+    for section in sections:
         true, announced = (
             np.array([(one.start, one.end) for one in sounds if one.label == label])
-            for sounds in (excerpt.annotations, excerpt.detections)
+            for sounds in (section.annotations, section.detections)
         )
         events += len(true) + len(announced)
         if len(true) and len(announced):
@@ -106,7 +106,7 @@ def _event_f1(excerpts: list[Excerpt], label: str, end_collar_share: float | Non
     return 2 * matches / events
 
 
-def _excerpts(heard: HeardRecording, labels: set[str]) -> Iterator[Excerpt]:
+def _sections(heard: RecordingOutcome, labels: set[str]) -> Iterator[ScoredSection]:
     lists: list[Sequence[Annotation]] = [
         heard.recording.annotations,
         heard.detections,
@@ -116,13 +116,15 @@ def _excerpts(heard: HeardRecording, labels: set[str]) -> Iterator[Excerpt]:
     begin = reached = 0.0
     parts: list[list[Annotation]] = [[] for _ in lists]
     for sound, number in sorted(sounds, key=lambda pair: pair[0].start):
-        if sound.start > max(reached + COLLAR_SECONDS, begin + EXCERPT_SECONDS):
-            yield Excerpt(sound.start - begin, parts[0], parts[1], parts[2:])
+        if sound.start > max(reached + COLLAR_SECONDS, begin + SECTION_SECONDS):
+            yield ScoredSection(sound.start - begin, parts[0], parts[1], parts[2:])
             begin, parts = sound.start, [[] for _ in lists]
         end = max(sound.end, sound.start + LEAST_SECONDS)
         parts[number].append(Annotation(sound.start - begin, end - begin, sound.label))
         reached = max(reached, end)
-    yield Excerpt(max(reached, heard.recording.seconds) - begin, parts[0], parts[1], parts[2:])
+    yield ScoredSection(
+        max(reached, heard.recording.seconds) - begin, parts[0], parts[1], parts[2:]
+    )
 
 
 class CurrentPsds(PSDSEval):
@@ -139,17 +141,17 @@ class CurrentPsds(PSDSEval):
         return float(np.diff(np.minimum(x, max_x), append=max_x) @ y)
 
 
-def _psds(excerpts: list[Excerpt], overlap_share: float, wrong_label_cost: float) -> float:
-    lengths = {"filename": range(len(excerpts)), "duration": [one.seconds for one in excerpts]}
+def _psds(sections: list[ScoredSection], overlap_share: float, wrong_label_cost: float) -> float:
+    lengths = {"filename": range(len(sections)), "duration": [one.seconds for one in sections]}
     # It warns of thresholds that give the same events, and of a mean over no other label.
     with warnings.catch_warnings(action="ignore"):
         evaluator = CurrentPsds(
             overlap_share,
             overlap_share,
-            ground_truth=_table([one.annotations for one in excerpts]),
+            ground_truth=_table([one.annotations for one in sections]),
             metadata=pd.DataFrame(lengths),
         )
-        for detections in zip(*(one.swept for one in excerpts), strict=True):
+        for detections in zip(*(one.swept for one in sections), strict=True):
             evaluator.add_operating_point(_table(detections))
         for rates in evaluator.operating_points.ctr:
             if len(rates) == 1:
@@ -157,10 +159,10 @@ def _psds(excerpts: list[Excerpt], overlap_share: float, wrong_label_cost: float
         return float(evaluator.psds(wrong_label_cost, 1, MOST_FALSE_ALARMS_PER_HOUR).value)
 
 
-def _table(excerpts: Sequence[list[Annotation]]) -> pd.DataFrame:
+def _table(sections: Sequence[list[Annotation]]) -> pd.DataFrame:
     """Sounds of one label that overlap are joined, as PSDS demands."""
     times: dict[tuple[int, str], list[list[float]]] = defaultdict(list)
-    for number, sounds in enumerate(excerpts):
+    for number, sounds in enumerate(sections):
         for sound in sounds:
             own = times[number, sound.label]
             if own and sound.start < own[-1][1]:

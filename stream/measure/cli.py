@@ -26,7 +26,7 @@ from ...model.presets.preset import preset_names
 from ..engines.models import open_model
 from ..settings import load_settings, settings_file
 from ..settings.rules import UNKNOWN_SOUND, find_label
-from .hearing import Examiner
+from .hearing import TestedModel
 from .scoring import score_clips, score_recordings
 
 PROGRAM = "mclnn-eval"
@@ -114,8 +114,8 @@ def evaluate(argv: list[str] | None) -> int:
 def _listen(given: argparse.Namespace) -> int:
     config = settings_file(given.config)
     settings = load_settings(config, {})
-    examiners = {name: Examiner(open_model(name), settings) for name in given.model}
-    known = sorted({BACKGROUND}.union(*(one.thresholds for one in examiners.values())))
+    models = {name: TestedModel(open_model(name), settings) for name in given.model}
+    known = sorted({BACKGROUND}.union(*(one.thresholds for one in models.values())))
     clips, recordings = read_data(given.data)
     if recordings:
         require("annotations", "scoring annotated recordings")
@@ -131,15 +131,15 @@ def _listen(given: argparse.Namespace) -> int:
     paths = [clip.path for clip in clips] + [recording.path for recording in recordings]
     cards, faults = [], set[str]()
     with progress_bars() as progress:
-        for name, examiner in examiners.items():
-            heard = examiner.hear(paths, faults)
+        for name, model in models.items():
+            heard = model.hear(paths, faults)
             files = iter(progress.track(heard, len(paths), description=printable(name)))
             if not (first := next(files, None)):
                 raise MclnnError(f"none of the files in {given.data} can be read")
             if recordings:
-                cards.append(score_recordings(name, examiner, recordings, chain([first], files)))
+                cards.append(score_recordings(name, model, recordings, chain([first], files)))
             else:
-                cards.append(score_clips(name, examiner, clips, chain([first], files)))
+                cards.append(score_clips(name, model, clips, chain([first], files)))
     _report(cards, given.output, note=f"The rules are those of {config}. " if config else "")
     return 1 if faults else 0
 
@@ -166,20 +166,22 @@ def _model_labels(
 def _test_networks(given: argparse.Namespace) -> int:
     planned = experiments(given.preset or ["live"], given.sweep, given.epochs)
     require("eval", "evaluation")
-    from ...model.evaluation.study import Study
+    from ...model.evaluation.networks import NetworkEvaluation
 
     try:
         with progress_bars() as progress:
             how = given.folds, given.repeats, given.split, given.only, read_map(given.map)
-            study = Study(given.data, given.output, *how, progress)
+            evaluation = NetworkEvaluation(given.data, given.output, *how, progress)
             if given.checkpoint:
-                cards = [study.test_checkpoint(given.checkpoint)]
+                cards = [evaluation.test_checkpoint(given.checkpoint)]
             else:
-                cards = study.cross_validate(planned, parallel.workers(given.jobs, given.scheduler))
+                cards = evaluation.cross_validate(
+                    planned, parallel.workers(given.jobs, given.scheduler)
+                )
     except KeyboardInterrupt:
         print("Stopped. The same command resumes.", file=sys.stderr)
         return 0
-    _report(cards, given.output, study.network_plots)
+    _report(cards, given.output, evaluation.network_plots)
     return 0
 
 

@@ -56,7 +56,7 @@ class HeardFile:
     votes: VoteLog
 
 
-class Examiner:
+class TestedModel:
     """Hears files with one model, under the vote and the rules of `settings`."""
 
     def __init__(self, model: AnyModel, settings: Settings) -> None:

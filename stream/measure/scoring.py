@@ -9,29 +9,29 @@ from dataclasses import replace
 from ...model.data.annotations import Annotation
 from ...model.data.datasets import Clip
 from ...model.data.recordings import AnnotatedRecording
-from ...model.evaluation.matching import HeardRecording, recording_curves
+from ...model.evaluation.matching import RecordingOutcome, recording_curves
 from ...model.evaluation.results import ClipResult, CurvePoint, Scorecard
 from ...model.evaluation.scorer import score
-from .hearing import Examiner, HeardFile
+from .hearing import HeardFile, TestedModel
 
 THRESHOLDS = [step / 20 for step in range(2, 20)]  # the ones that are tried
 LATE_SECONDS = 1.0  # a sound's vote may peak this long after its annotation ends
 
 
 def score_clips(
-    name: str, examiner: Examiner, clips: list[Clip], files: Iterable[HeardFile]
+    name: str, model: TestedModel, clips: list[Clip], files: Iterable[HeardFile]
 ) -> Scorecard:
     truth = {str(clip.path): clip.label for clip in clips}
-    swept = sorted(examiner.thresholds.keys() & truth.values())
+    swept = sorted(model.thresholds.keys() & truth.values())
     results, passed = [], Counter[tuple[str, bool, float]]()  # by label, truth and threshold
     for heard in files:
         summary, label = heard.summary, truth[heard.summary.source]
         events = Counter(event.label for event in heard.detections)
         wanted = [Annotation(0, math.inf, one) for one in {label, *events, *swept}]
-        found = zip(wanted, examiner.peaks(heard, wanted), strict=True)
+        found = zip(wanted, model.peaks(heard, wanted), strict=True)
         peaks = {sound.label: peak for sound, peak in found}
         for one in swept:
-            passed.update((one, one == label, x) for x in _passed(examiner, heard, one, peaks[one]))
+            passed.update((one, one == label, x) for x in _passed(model, heard, one, peaks[one]))
         results.append(
             ClipResult(
                 file=summary.source,
@@ -49,36 +49,34 @@ def score_clips(
         ]
         for label in {result.label for result in results} & set(swept)
     }
-    return score(name, results, curves, examiner.thresholds)
+    return score(name, results, curves, model.thresholds)
 
 
-def _passed(examiner: Examiner, heard: HeardFile, label: str, peak: float) -> list[float]:
+def _passed(model: TestedModel, heard: HeardFile, label: str, peak: float) -> list[float]:
     """The thresholds at which `label` is announced in a clip."""
     reached = [threshold for threshold in THRESHOLDS if threshold <= peak]
-    return reached[
-        : bisect_left(reached, True, key=lambda x: not examiner.replay(heard, {label: x}))
-    ]
+    return reached[: bisect_left(reached, True, key=lambda x: not model.replay(heard, {label: x}))]
 
 
 def score_recordings(
     name: str,
-    examiner: Examiner,
+    model: TestedModel,
     recordings: list[AnnotatedRecording],
     files: Iterable[HeardFile],
 ) -> Scorecard:
     from ...model.evaluation.timed import timed_result
 
     by_name = {str(recording.path): recording for recording in recordings}
-    swept = examiner.thresholds.keys() & {x.label for one in recordings for x in one.annotations}
+    swept = model.thresholds.keys() & {x.label for one in recordings for x in one.annotations}
     heard = []
     for file in files:
         recording = by_name[file.summary.source]
-        events = {x: examiner.replay(file, dict.fromkeys(swept, x)) for x in THRESHOLDS}
+        events = {x: model.replay(file, dict.fromkeys(swept, x)) for x in THRESHOLDS}
         lengthened = [replace(one, end=one.end + LATE_SECONDS) for one in recording.annotations]
-        peaks = examiner.peaks(file, lengthened)
-        heard.append(HeardRecording(recording, file.detections, events, peaks))
+        peaks = model.peaks(file, lengthened)
+        heard.append(RecordingOutcome(recording, file.detections, events, peaks))
     clips = [clip for one in heard for clip in one.as_clips()]
     curves = recording_curves(heard, swept & {clip.label for clip in clips})
     seconds = sum(one.recording.seconds for one in heard)
-    card = score(name, clips, curves, examiner.thresholds, seconds)
+    card = score(name, clips, curves, model.thresholds, seconds)
     return card.model_copy(update={"timed": timed_result(heard)})

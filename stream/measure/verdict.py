@@ -14,7 +14,7 @@ from ...model.evaluation.results import Scorecard
 from ...model.network.architecture import BACKGROUND
 from ...model.training.checkpoint import Checkpoint
 from ..settings import load_settings
-from .hearing import Examiner
+from .hearing import TestedModel
 from .scoring import score_clips
 
 CONFIDENCE = 0.9
@@ -24,7 +24,7 @@ MOST_CLASHES = 4
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrainingVerdict:
     """How the `labels` that a model was trained on will do, under the default rules."""
 
     labels: list[str]
@@ -60,14 +60,14 @@ class Verdict:
         }
 
 
-def judge(checkpoint: Checkpoint, labels: set[str], validation: list[Clip]) -> Verdict:
+def judge(checkpoint: Checkpoint, labels: set[str], validation: list[Clip]) -> TrainingVerdict:
     """The verdict on `labels`. The checkpoint must not have learned from `validation`."""
-    examiner = Examiner(convert(checkpoint), load_settings(None, {}))
-    learned = sorted(labels & examiner.thresholds.keys())
+    model = TestedModel(convert(checkpoint), load_settings(None, {}))
+    learned = sorted(labels & model.thresholds.keys())
     clips = [clip for clip in validation if clip.label in (*learned, BACKGROUND)]
-    heard = examiner.hear([clip.path for clip in clips], set())
-    card = score_clips("model", examiner, clips, heard) if clips else None
-    return Verdict(learned, card, _clashes(checkpoint, learned))
+    heard = model.hear([clip.path for clip in clips], set())
+    card = score_clips("model", model, clips, heard) if clips else None
+    return TrainingVerdict(learned, card, _clashes(checkpoint, learned))
 
 
 @torch.no_grad()

@@ -11,9 +11,10 @@ import soundfile
 from mclnn.export.cli import main
 from mclnn.export.modelfile import load_model, model_path
 from mclnn.export.runtime import open_session
+from mclnn.stream import teach_sound
 from tests.released import FOLDER
 from tests.rigs import needs, sounds
-from tests.rigs.lessons import in_process
+from tests.rigs.lessons import in_process, recorded
 
 TAUGHT = needs.ROOT / "tests/stream/teach/taught-version-1.onnx"
 
@@ -62,6 +63,18 @@ def test_any_model_or_checkpoint_gives_its_own_scores_from_samples(source):
     assert list(session.get_modelmeta().custom_metadata_map) == ["mclnn_waveform"]
     with pytest.raises(Exception, match="Reshape"):
         scores_from_samples(session, samples[:-1])
+
+
+def test_a_taught_device_and_a_cadence_are_heard_from_samples():
+    chime = recorded(sounds.doorbell(0), seconds=2)
+    teach_sound("chime", chime, "home.onnx", rate=sounds.RATE, method="device")
+    model, samples = load_model("home.onnx"), np.concatenate([chime, sounds.sound("smoke_alarm")])
+    samples = samples[: -(len(samples) % model.description.stride_samples) or None]
+    scores = scores_from_samples(exported("home.onnx"), samples)
+    np.testing.assert_allclose(scores, own_scores(model, samples), atol=1e-3)
+    for label in ("chime", "smoke_alarm"):
+        highest = scores[:, model.description.labels.index(label)].max()
+        assert highest > model.description.thresholds[label]
 
 
 def test_it_never_replaces_a_model_that_one_listens_with():

@@ -15,9 +15,9 @@ from ..output import Output
 from ..summaries import Tally
 from .keys import reading_keys
 from .painter import Painter
+from .state import ScreenState
 from .teaching import Teacher
 from .view import draw
-from .viewer import Viewer
 
 log = logging.getLogger("mclnn")
 
@@ -29,7 +29,7 @@ CLOSE_SECONDS = 0.5  # a terminal that takes no output must not hold up the exit
 
 
 class Screen(Output):
-    """Hands what the loop tells it to its thread, which owns the terminal and the `Viewer`."""
+    """Hands what the loop tells it to its thread, which owns the terminal and the `ScreenState`."""
 
     name = "display"
 
@@ -37,7 +37,7 @@ class Screen(Output):
         self._controls, self._teacher = controls, teacher
         self.wants_recent_audio = teacher is not None
         self.snapshot_seconds = self._frame_seconds = FRAME_SECONDS
-        self._viewer: Viewer | None = None
+        self._state: ScreenState | None = None
         self._news: deque[Event | Ongoing | str] = deque(maxlen=MOST_NEWS)  # text is a warning
         self._keys: deque[str] = deque(maxlen=MOST_NEWS)
         self._snapshot = Snapshot(())
@@ -50,14 +50,14 @@ class Screen(Output):
 
     def configure(self, setup: Setup) -> None:
         self._setup = setup
-        if self._viewer is None:
-            self._viewer = Viewer(self._controls, setup, self._teacher)
+        if self._state is None:
+            self._state = ScreenState(self._controls, setup, self._teacher)
             log.addFilter(self._hold_warning)
             self._thread.start()
 
     def wants_mel(self, source: str) -> bool:
         sources = self._snapshot.sources
-        chosen = self._viewer.source_name if self._viewer else None
+        chosen = self._state.source_name if self._state else None
         return source == chosen or not sources or source == sources[0].name
 
     def show(self, snapshot: Snapshot) -> None:
@@ -74,7 +74,7 @@ class Screen(Output):
             self._summaries.append(self._tally.describe(message))
 
     def wind_down(self) -> None:
-        if self._viewer is None:
+        if self._state is None:
             return
         self._done = True
         self._redraw()
@@ -94,9 +94,9 @@ class Screen(Output):
         return False
 
     def _run(self) -> None:
-        assert self._viewer
+        assert self._state
         with suppress(OSError):  # the terminal is gone
-            self._draw_until_done(self._viewer)
+            self._draw_until_done(self._state)
             sys.stdout.writelines(f"{summary}\n" for summary in self._summaries)
             sys.stdout.flush()
 
@@ -108,23 +108,23 @@ class Screen(Output):
         self._keys.append(key)
         self._redraw()
 
-    def _draw_until_done(self, viewer: Viewer) -> None:
+    def _draw_until_done(self, state: ScreenState) -> None:
         console = Console()
         painter = Painter(console)
-        with reading_keys(self._press) as viewer.has_keys, console.screen():
+        with reading_keys(self._press) as state.has_keys, console.screen():
             while self._due.acquire() and not self._done:
-                self._catch_up(viewer)
+                self._catch_up(state)
                 width, height = console.size
                 self._frame_seconds = FRAME_SECONDS if width < WIDE_COLUMNS else WIDE_FRAME_SECONDS
-                painter.paint(draw(viewer, width, height, colour=painter.colour), width)
+                painter.paint(draw(state, width, height, colour=painter.colour), width)
 
-    def _catch_up(self, viewer: Viewer) -> None:
-        viewer.configure(self._setup)
-        viewer.latest = self._snapshot
+    def _catch_up(self, state: ScreenState) -> None:
+        state.configure(self._setup)
+        state.latest = self._snapshot
         while self._news:
             if isinstance(news := self._news.popleft(), str):
-                viewer.warn(news)
+                state.warn(news)
             else:
-                viewer.take(news)
+                state.take(news)
         while self._keys:
-            viewer.press(self._keys.popleft())
+            state.press(self._keys.popleft())

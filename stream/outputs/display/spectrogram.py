@@ -21,7 +21,7 @@ SHADES = "  ··░░▒▒▓█"  # the same, for a terminal with no colour
 HEAT_RANGE_DB, LEAST_TOP_DB, TOP_FALL_DB_PER_COLUMN = 55.0, -35.0, 0.1
 
 
-class Spectrogram:
+class ScrollingSpectrogram:
     """The last columns of one source. The newest is at the right, and the lowest band below."""
 
     def __init__(self, front_end: FrontEnd) -> None:

@@ -13,7 +13,7 @@ from ...snapshot import SourceSnapshot
 from ..summaries import timestamp
 from .footer import footer
 from .spectrogram import AXIS_COLUMNS
-from .viewer import HELP, Viewer
+from .state import HELP, ScreenState
 from .widgets import (
     ALERT,
     BAD,
@@ -38,38 +38,38 @@ LEAST_ROWS, MOST_VOTES = 5, 8
 STATE_STYLES = {"listening": GOOD, "silent": WARN, "lost": BAD, "paused": WARN, None: DIM}
 
 
-def draw(viewer: Viewer, width: int, height: int, *, colour: bool) -> list[Line]:
+def draw(screen: ScreenState, width: int, height: int, *, colour: bool) -> list[Line]:
     """Exactly `height` lines."""
-    return _Frame(viewer, width).lines(height, colour=colour)
+    return _Frame(screen, width).lines(height, colour=colour)
 
 
 class _Frame:
     """One drawing of the screen."""
 
-    def __init__(self, viewer: Viewer, width: int) -> None:
-        self._viewer, self._width, self._about = viewer, width, viewer.about
+    def __init__(self, screen: ScreenState, width: int) -> None:
+        self._screen, self._width, self._about = screen, width, screen.about
         self._left = width * 9 // 20  # the columns of the votes; the events have the rest
 
     def lines(self, height: int, *, colour: bool) -> list[Line]:
-        viewer, last_lines = self._viewer, footer(self._viewer, self._width)
+        screen, last_lines = self._screen, footer(self._screen, self._width)
         room = max(0, height - len(last_lines))
         lines: list[Line] = []
-        if viewer.helping:
+        if screen.helping:
             lines = self._help()
-        elif viewer.snapshot.sources:
-            source = viewer.source
+        elif screen.snapshot.sources:
+            source = screen.source
             lines = [*self._source_rows(max(2, height // 4)), self._title(source), []]
             lines += self._headline(source, max(1, (height - len(lines) + 2) // 14) * 3)
             # The events take half of what is left, and the spectrogram the rest.
-            viewer.event_rows = max(LEAST_ROWS, (height - len(lines) - 6) // 2)
+            screen.event_rows = max(LEAST_ROWS, (height - len(lines) - 6) // 2)
             votes, events = self._votes(source), self._events()
             columns = zip_longest(votes, events, fillvalue=[cell("", self._left + 2)])
             lines += [*(left + right for left, right in columns), self._level(source)]
-            viewer.spectrogram.follow(source)
+            screen.spectrogram.follow(source)
             if (rows := room - len(lines)) > 2:
                 lanes = 1 + rows // 12
                 lines += self._marks(source, lanes)
-                lines += viewer.spectrogram.lines(self._width, rows - lanes, colour=colour)
+                lines += screen.spectrogram.lines(self._width, rows - lanes, colour=colour)
         return ((lines + [[]] * room)[:room] + last_lines)[:height]
 
     def _style(self, labels: list[str]) -> Style:
@@ -80,7 +80,7 @@ class _Frame:
         return [self._about(label).name for label in labels]
 
     def _source_rows(self, most: int) -> list[Line]:
-        sources, shown, width = self._viewer.snapshot.sources, self._viewer.source, self._width
+        sources, shown, width = self._screen.snapshot.sources, self._screen.source, self._width
         if len(sources) == 1:
             return []
         index = next(index for index, source in enumerate(sources) if source is shown)
@@ -88,11 +88,11 @@ class _Frame:
         lost = sum(source.state == "lost" for source in sources)
         paused = sum(bool(source.pauses) for source in sources)
         text = f"{len(sources)} sources, {lost} lost" + f", {paused} paused or muted" * bool(paused)
-        text += "; ↑ ↓ choose one" * self._viewer.has_keys
+        text += "; ↑ ↓ choose one" * self._screen.has_keys
         lines = [[cell(text, width, BAD if lost else WARN if paused else DIM)]]
         for source in sources[first : first + most]:
             name = f"{'>' if source is shown else ' '} {source.name}"
-            state, labels = source.state or "opening", self._viewer.sounding(source)
+            state, labels = source.state or "opening", self._screen.sounding(source)
             muted = source.pauses and source.state == "listening"
             sounds = " " + ", ".join(self._names(labels))
             lines.append(
@@ -129,8 +129,8 @@ class _Frame:
             for pause in source.pauses:
                 if pause.kind == "privacy":
                     caption = f"Nothing is heard: paused for privacy {_until(pause.until)}."
-                    caption += " x resumes." * self._viewer.has_keys
-        elif labels := self._viewer.sounding(source):
+                    caption += " x resumes." * self._screen.has_keys
+        elif labels := self._screen.sounding(source):
             words, style = self._names(labels), self._style(labels)
             caption = " + ".join(words)
         else:
@@ -145,12 +145,12 @@ class _Frame:
 
     def _votes(self, source: SourceSnapshot) -> list[Line]:
         lines = [[cell("Most likely", self._left + 2, DIM)]]
-        sounding = self._viewer.sounding(source)
+        sounding = self._screen.sounding(source)
         # Whole percents keep the order still in a quiet room, where every vote is near 0.
         percents = (source.votes * -100).round()
         ranked = percents.argsort(kind="stable")[: MOST_VOTES + 1].tolist()
         shown = (index for index in ranked if source.labels[index] != BACKGROUND)
-        for index in islice(shown, min(self._viewer.event_rows, MOST_VOTES)):
+        for index in islice(shown, min(self._screen.event_rows, MOST_VOTES)):
             label, percent = source.labels[index], -int(percents[index])
             style = self._style([label]) if label in sounding else None
             lines.append(
@@ -163,18 +163,18 @@ class _Frame:
         return lines
 
     def _events(self) -> list[Line]:
-        viewer, width = self._viewer, self._width - self._left - 2
-        events, scroll, rows = viewer.events, viewer.scroll, viewer.event_rows
+        screen, width = self._screen, self._width - self._left - 2
+        events, scroll, rows = screen.events, screen.scroll, screen.event_rows
         shown, heading = list(islice(events, scroll, scroll + rows)), "Recent"
         if shown and len(shown) < len(events):
             heading += f"  {scroll + 1}-{scroll + len(shown)} of {len(events)}"
-        several = len(viewer.setup.sources) > 1
+        several = len(screen.setup.sources) > 1
         timed = not several or width > 60
         column = "named in" * (timed and bool(shown))
         lines = [
             [cell(heading, width - len(column), WARN if scroll else DIM), Segment(column, DIM)]
         ]
-        acknowledged = {one for source in viewer.snapshot.sources for one in source.acknowledged}
+        acknowledged = {one for source in screen.snapshot.sources for one in source.acknowledged}
         for start in shown:
             facts = self._about(start.label)
             # The marks need no colour.
@@ -206,12 +206,12 @@ class _Frame:
 
     def _marks(self, source: SourceSnapshot, count: int) -> list[Line]:
         """Lanes above the spectrogram, with each event's name from its onset to its end."""
-        spectrogram, columns = self._viewer.spectrogram, self._width - AXIS_COLUMNS
+        spectrogram, columns = self._screen.spectrogram, self._width - AXIS_COLUMNS
         edge = spectrogram.position - columns
         lanes: list[Line] = [[] for _ in range(count)]
         free_to = [columns] * count  # lanes fill from the right, so the newest is never hidden
-        for start in islice(self._viewer.events, 50):
-            end = round(self._viewer.last_heard(start) / spectrogram.column_seconds) - edge
+        for start in islice(self._screen.events, 50):
+            end = round(self._screen.last_heard(start) / spectrogram.column_seconds) - edge
             if start.source != source.name or end <= 0:
                 continue
             first = round(start.time / spectrogram.column_seconds) - edge
@@ -231,10 +231,10 @@ class _Frame:
         for keys, effect in HELP:
             lines.append([cell(f"  {keys}", 14, BOLD), cell(effect, self._width - 14)])
         lines += [[], [cell("Alerts, which are marked with ! and sent by --notify:", self._width)]]
-        names = ", ".join(self._names(self._viewer.setup.description.alert_labels))
+        names = ", ".join(self._names(self._screen.setup.description.alert_labels))
         alerts = textwrap.wrap(names or "none", max(10, self._width - 2))
         lines += [[cell(f"  {row}", self._width, ALERT)] for row in alerts]
-        settings = self._viewer.setup.config or "the defaults"
+        settings = self._screen.setup.config or "the defaults"
         return [*lines, [], [cell(f"Settings: {settings}", self._width)]]
 
 

@@ -9,17 +9,9 @@ from mclnn.model.evaluation.stored import read_results
 from mclnn.stream.measure.cli import main
 from tests.released import FOLDER
 from tests.rigs.lessons import in_process
+from tests.test_released import like
 
 MODELS = Path(__file__).with_name("results-10b6e4c.json")  # of mclnn-eval data --model default
-
-
-def like(new, old):
-    """`new` less the keys that have been added since `old` was written."""
-    if isinstance(old, dict):
-        return {key: like(new[key], value) for key, value in old.items()}
-    if isinstance(old, list):
-        return [like(*pair) for pair in zip(new, old, strict=True)]
-    return new
 
 
 def test_a_models_results_keep_every_field():

@@ -8,7 +8,7 @@ needs.module("psds_eval")
 
 from mclnn.model.data.annotations import Annotation  # noqa: E402
 from mclnn.model.data.recordings import AnnotatedRecording  # noqa: E402
-from mclnn.model.evaluation.matching import Detection, HeardRecording  # noqa: E402
+from mclnn.model.evaluation.matching import Detection, RecordingOutcome  # noqa: E402
 from mclnn.model.evaluation.scorer import score  # noqa: E402
 from mclnn.model.evaluation.timed import timed_result  # noqa: E402
 
@@ -22,7 +22,7 @@ def event(start, end, label="dog"):
 def heard(annotations, strict, loose):
     """Six minutes, in which one false alarm is ten an hour."""
     recording = AnnotatedRecording(Path("a.wav"), 360, annotations)
-    return HeardRecording(recording, loose, {0.2: loose, 0.8: strict}, [0.5] * len(annotations))
+    return RecordingOutcome(recording, loose, {0.2: loose, 0.8: strict}, [0.5] * len(annotations))
 
 
 def test_the_measures_equal_those_worked_out_by_hand():

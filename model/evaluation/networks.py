@@ -28,7 +28,7 @@ from .trial import Trial, run_trial, tested
 
 
 @dataclass
-class Study:
+class NetworkEvaluation:
     """A data set, how to split it (as mclnn-eval's flags say), and where to keep the trials."""
 
     data: Path

@@ -10,7 +10,7 @@ from ....model.common.text import printable
 from ...controls import Controls
 from ...messages import Event, Ongoing, PauseKind
 from ...snapshot import Setup, Snapshot, SourceSnapshot
-from .spectrogram import Spectrogram
+from .spectrogram import ScrollingSpectrogram
 from .teaching import Teacher, TeachingDialogue
 
 KEPT_EVENTS = 1_000
@@ -41,13 +41,13 @@ HELP = (
 )
 
 
-class Viewer:
+class ScreenState:
     """The state of the screen. Only the screen's thread changes it, but any may call `say`."""
 
     def __init__(self, controls: Controls, setup: Setup, teacher: Teacher | None = None) -> None:
         self._controls, self.setup = controls, setup
         self.about = cache(setup.description.about)
-        self.spectrogram = Spectrogram(setup.description.front_end)
+        self.spectrogram = ScrollingSpectrogram(setup.description.front_end)
         self.teaching = TeachingDialogue(teacher, self.say) if teacher else None
         self.latest = Snapshot(())
         self.has_keys = False
@@ -66,7 +66,7 @@ class Viewer:
         if setup is not self.setup:
             self.setup, self.about = setup, cache(setup.description.about)
             if setup.description.front_end != self.spectrogram.front_end:
-                self.spectrogram = Spectrogram(setup.description.front_end)
+                self.spectrogram = ScrollingSpectrogram(setup.description.front_end)
 
     @property
     def frozen(self) -> bool:
