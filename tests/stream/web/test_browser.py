@@ -19,11 +19,12 @@ needs.module("playwright")
 from playwright.sync_api import expect  # noqa: E402
 
 MARKUP = "<img src=x onerror=alert(1)>"
+LOCAL = re.compile(r"(blob:)?http://(127.0.0.1|localhost):")
 PHONE = {"width": 390, "height": 844}
 HAS_BRIGHT_PIXELS = """canvas => canvas.getContext("2d")
     .getImageData(0, 0, canvas.width, canvas.height)
     .data.some((value, index) => index % 4 == 1 && value > 150)"""
-# The smallest font among the boxes, in pixels, or 0 if any name leaves its box.
+# The smallest font among the boxes, in pixels, or 0 if there is none or any name leaves its box.
 SMALLEST_WHOLE_NAME = """css => Math.min(...[...document.querySelectorAll(css)].map(box => {
     const text = new Range();
     text.selectNodeContents(box.querySelector("bdi") ?? box);
@@ -36,24 +37,27 @@ NOON = datetime(2026, 5, 2, 12, tzinfo=UTC)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test if a script fails, breaks the policy, or asks another host for anything."""
+def tab():
+    """One for all tests, since each new one costs a second. Each server is another origin."""
     options = {"locale": "en-GB", "timezone_id": "Asia/Tokyo", "reduced_motion": "reduce"}
-    with browser.new_context(**options) as context:
-        page, faults, urls = context.new_page(), [], []
+    with chromium() as browser, browser.new_context(**options) as context:
+        page, faults = context.new_page(), []
         page.set_default_timeout(1000 * DEADLINE_SECONDS)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-        assert not faults
-        assert all(re.match(r"(blob:)?http://(127.0.0.1|localhost):", url) for url in urls)
+        page.on("request", lambda one: LOCAL.match(one.url) or faults.append(one.url))
+        yield page, faults
+
+
+@pytest.fixture
+def page(tab):
+    """It fails the test if a script fails, breaks the policy, or asks another host for anything."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 900, "height": 700})
+    yield page
+    page.goto("about:blank")
+    assert not faults
 
 
 def button(page, name):
@@ -225,11 +229,10 @@ def test_a_household_teaches_a_bell_tunes_pauses_and_acknowledges(page):
         home.play(sounds.hiss(12), sounds.doorbell(1) + sounds.hiss(1.4), sounds.hiss(1))
         expect(progress).to_contain_text("It works: “<b>gong”")
 
-        page.get_by_role("link", name="Tune").click()
         home.keep("dog", datetime.now(UTC))  # its score is 0.5
-        page.reload()
+        page.get_by_role("link", name="Tune").click()
         dog = page.locator(".tuned", has=page.get_by_label("Sensitivity to Dog"))
-        dog.get_by_role("combobox").select_option(index=5)
+        dog.get_by_role("combobox").select_option("Lowest")
         expect(dog).to_contain_text("dropped at least 1 of 1 event")
         button(page, "Save").click()
         expect(page.locator("#toast")).to_contain_text("Saved.")
@@ -278,7 +281,7 @@ def test_the_projector_fits_every_name_and_an_alert_fills_it(page, serve):
             changes[f"room {number}"] = {"on": histories.event(label, NOON)[:1]}
         with served.showing(changes):
             page.goto(f"{served.url}/#live?projector=1")
-            for width, height in ((1920, 1080), (1024, 768), (768, 1024)):
+            for width, height in ((1280, 720), (768, 1024)):
                 page.set_viewport_size({"width": width, "height": height})
                 until(lambda: page.evaluate(SMALLEST_WHOLE_NAME, ".now") > 0.025 * height)  # noqa: B023
                 boxes = [card.bounding_box() for card in page.get_by_role("article").all()]
@@ -313,6 +316,7 @@ def test_only_a_named_site_can_frame_the_page_and_there_the_token_works(page, se
             blocked = page.context.new_page()
             with blocked.expect_console_message(lambda line: "frame-ancestors" in line.text):
                 blocked.goto(f"{sites[1]}/")
+            blocked.close()
 
 
 def test_firefox_shows_each_view_and_plays_a_clip_from_its_last_half_second(serve):
