@@ -77,9 +77,15 @@ function showRecent(list, chosen) {
     .filter(({ id, source }) => (!chosen || source === chosen) && feed.amended[id] !== null)
     .slice(-RECENT_SOUNDS)
     .reverse()
-    .map((sound) => ({ ...sound, ...feed.amended[sound.id] }));
+    .map((sound) => ({ ...sound, source: shortName(sound.source), ...feed.amended[sound.id] }));
   const help = "Sounds appear here as they are heard. Open one to play it, or to correct it.";
   fillOnChange(list, shown, () =>
     shown.length ? shown.map(soundRow) : [empty("listening", "Nothing yet", help)],
   );
+}
+
+/** @param {string} source A recording is named by its folder and its file, as in the history. */
+function shortName(source) {
+  const live = feed.sources.some(({ name }) => name === source) || source.includes("://");
+  return live ? source : source.split(/[/\\]/).slice(-2).join("/");
 }
