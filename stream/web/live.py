@@ -31,7 +31,7 @@ COARSE_FRAMES, COARSE_BANDS = 4, 2
 
 
 @dataclass(eq=False)
-class Viewer:
+class FeedViewer:
     """One open feed."""
 
     focus: str | None  # the source whose spectrogram it wants in full
@@ -48,7 +48,7 @@ class LiveFeed:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.viewers: tuple[Viewer, ...] = ()  # replaced, never changed: two threads read it
+        self.viewers: tuple[FeedViewer, ...] = ()  # replaced, never changed: two threads read it
         self._server_loop: asyncio.AbstractEventLoop | None = None
         self._snapshot: Snapshot | None = None  # the latest, until it has been sent
         self._lines: deque[tuple[int, Event]] = deque(maxlen=RECENT_LINES)
@@ -100,7 +100,7 @@ class LiveFeed:
                 429, "Too many are watching. Close a tab, or raise `max_viewers` in [web]."
             )
         self._server_loop = asyncio.get_running_loop()
-        viewer = Viewer(Request(scope).query_params.get("source"))
+        viewer = FeedViewer(Request(scope).query_params.get("source"))
         self.viewers += (viewer,)
         try:
             headers = {"x-accel-buffering": "no"}  # or nginx would hold the feed back
@@ -109,7 +109,7 @@ class LiveFeed:
         finally:
             self.viewers = tuple(one for one in self.viewers if one is not viewer)
 
-    async def _feed(self, viewer: Viewer) -> AsyncIterator[str]:
+    async def _feed(self, viewer: FeedViewer) -> AsyncIterator[str]:
         """What `viewer` is sent. While its connection is full, this is not asked for more."""
         setup, amended, last_line = None, None, 0
         while True:

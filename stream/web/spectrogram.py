@@ -14,7 +14,7 @@ MAX_CLIP_COLUMNS = 1000
 FRAMES_PER_BLOCK = 2000  # a long clip is read in blocks, to bound the memory that it takes
 
 
-class Spectrogram(TypedDict):
+class EncodedSpectrogram(TypedDict):
     """`levels` is base64 of [columns, bands] bytes, lowest band first. A byte is 2 (dBFS + 120)."""
 
     seconds: float
@@ -22,7 +22,7 @@ class Spectrogram(TypedDict):
     levels: str
 
 
-def encoded(mel: Floats, seconds: float) -> Spectrogram:
+def encoded(mel: Floats, seconds: float) -> EncodedSpectrogram:
     """`mel` is power, as [columns, bands], and spans `seconds`."""
     levels = np.minimum(2 * (decibels(mel) + 120), 255).astype(np.uint8)
     text = base64.b64encode(levels.tobytes()).decode()
@@ -34,12 +34,12 @@ def pooled(mel: Floats, frames: int) -> Floats:
     return np.maximum.reduceat(mel, np.arange(0, len(mel), frames))
 
 
-def of_clip(path: Path) -> Spectrogram:
+def of_clip(path: Path) -> EncodedSpectrogram:
     with open_clip(path) as clip:
         return encoded(_columns(clip), clip.frames / clip.samplerate)
 
 
-def of_samples(samples: Floats, rate: int) -> Spectrogram:
+def of_samples(samples: Floats, rate: int) -> EncodedSpectrogram:
     mel = mel_frames(samples, FrontEnd(rate=rate))
     return encoded(pooled(mel, len(mel) // MAX_CLIP_COLUMNS + 1), len(samples) / rate)
 

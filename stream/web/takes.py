@@ -81,6 +81,6 @@ class Takes:
         take = self.find(request.path_params["id"])
         return samples_response(take.samples, take.rate)
 
-    def _spectrogram(self, request: Request) -> spectrogram.Spectrogram:
+    def _spectrogram(self, request: Request) -> spectrogram.EncodedSpectrogram:
         take = self.find(request.path_params["id"])
         return spectrogram.of_samples(take.samples, take.rate)
