@@ -5,7 +5,9 @@ from statistics import fmean
 
 LOUD_DB = 14.0  # a loud sound stands this far above the room's level
 ROOM_RISE_DB, ROOM_FALL_DB = 2.0, 6.0  # how far the room's level can move in a second
+DROPOUT_DB = -90.0
 CLAIM_SECONDS = 3.0  # labels have this long from the onset to claim a sound
+PAUSE_SECONDS = 1.0  # after this pause, what follows a claimed sound needs its own claim
 MAX_SECONDS = 600.0  # what goes on for longer is the room's new level
 # A sound that varies less than this, and that the model takes for background, is a new room tone.
 STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
@@ -52,7 +54,7 @@ class LoudSounds:
             sound.first_decisions.append((level_db, background))
             if time - sound.onset >= CLAIM_SECONDS:
                 self._judge(sound)
-        elif time - sound.heard > hold:
+        elif time - sound.heard > (hold if sound.unknown else PAUSE_SECONDS):
             self.sound = None
         elif time - sound.onset > MAX_SECONDS:
             self.sound, self._room_db = None, level_db
@@ -65,7 +67,8 @@ class LoudSounds:
     def _follow(self, level_db: float) -> None:
         assert self._room_db is not None
         change = level_db - self._room_db
-        if change < -LOUD_DB / 2:  # what was taken for the room was a sound
+        # A steep fall shows that a sound was taken for the room, unless the audio dropped out.
+        if change < -LOUD_DB / 2 and level_db > DROPOUT_DB:
             self._room_db += change / 4
         else:
             self._room_db += min(max(change, -ROOM_FALL_DB * self._step), ROOM_RISE_DB * self._step)
