@@ -1,39 +1,25 @@
 """Devices taught from one take, what they cost, and the standard alarms. See docs/devices.md."""
 
 import argparse
-import statistics
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
+from mclnn.export.modelfile import load_model
 
-from mclnn.model.audio.synthetic import trial_signal
-from mclnn.stream import Listener
-
+from .cost import USUAL_STRIDES, costs, listening
 from .data import shared_tool
 from .report import machine, row
 
-RATE, SECONDS, ROUNDS = 16_000, 60, 7
-
-
-def listening_seconds(model: Path | str, block_seconds: float) -> float:
-    """The CPU time that hearing a minute takes, from samples to events."""
-    listener = Listener(rate=RATE, model=model, provider="cpu")
-    blocks = np.split(trial_signal(0, SECONDS * RATE, RATE), round(SECONDS / block_seconds))
-    began = time.process_time()
-    for block in blocks:
-        listener.push(block)
-    return time.process_time() - began
-
 
 def added_cost(taught: Path) -> None:
-    for name, block_seconds in (("live, in blocks of 0.1 s", 0.1), ("on a recording", 6)):
-        ratios = [
-            listening_seconds(taught, block_seconds) / listening_seconds("default", block_seconds)
-            for _ in range(ROUNDS)
-        ]
-        row(f"CPU that the devices add, {name}", f"{statistics.median(ratios) - 1:.0%}")
+    """CPU time from samples to events, with the devices against without."""
+    models = {"default": load_model(), "taught": load_model(str(taught))}
+    for name, strides in (("a long file", 64), ("live", USUAL_STRIDES), ("live, each stride", 1)):
+        works = {
+            key: listening(one, 1, strides, files=strides == 64) for key, one in models.items()
+        }
+        spent = costs(works, turns=7)
+        row(f"CPU that the devices add, {name}", f"{spent['taught'] / spent['default'] - 1:.0%}")
 
 
 def main() -> None:

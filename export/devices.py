@@ -123,7 +123,7 @@ def _flags(
         lengths[row, ..., -(HOLD_BACK_STEPS if effect.holds_back else SCORE_STEPS) :] = 1
     op, past = builder.op, [len(effects), 1, lengths.shape[-1] - stride]
     # No MatMul: with its weights on the left, CUDA would read host memory in a captured graph.
-    found = op("Unsqueeze", op("Conv", matched, picks[:, :, None]), [2])
+    found = op("Conv", matched, picks[:, :, None, None])
     found = builder.after_past(found, PREFIX + "matches", past, 3)
     counts = op("Conv", found, lengths, group=len(effects), strides=[1, stride])
     return op("Transpose", op("Squeeze", counts, [2]), perm=[0, 2, 1]), effects

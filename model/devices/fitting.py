@@ -38,6 +38,7 @@ THRESHOLD_SLOPES = (0.45, 1.16, 0.31, 0.12)
 LOWEST_THRESHOLD = 0.5  # another tune on the same chime shares some notes
 QUICK_MARGIN = 0.07  # one note of another sound can fill the quick pattern
 WHOLE_THRESHOLD_CAP = 0.9  # other patterns are dropped if they need too much; this one must stay
+HIGHEST_LATER_THRESHOLD = 0.8  # a stretch that needs more is a mere tone ringing out
 ATTACK_THRESHOLD = 0.55
 
 
@@ -126,7 +127,8 @@ def _template(peaks: Peaks, found: SteadySound, lead_seconds: float) -> Template
     least = 0.35 * notes.wanted[start : onset + LONG_STEPS].sum()
     for first in range(onset + LONG_STEPS // 2, end - LONG_STEPS // 2, LATER_STEPS):
         if notes.wanted[first : first + PATTERN_STEPS].sum() >= least:
-            others.append(notes.pattern(first, first + PATTERN_STEPS))
+            later = notes.pattern(first, first + PATTERN_STEPS)
+            others += [later] if later.threshold <= HIGHEST_LATER_THRESHOLD else []
     usable = [pattern for pattern in others if pattern.threshold <= HIGHEST_THRESHOLD]
     attack = notes.pattern(start, onset + ATTACK_STEPS)
     return Template(
