@@ -107,6 +107,12 @@ def _annotation_files(folder: Path, audio: list[Path], index: AudioIndex) -> lis
     tracks = [text for text in timed if text not in tables and index.annotated_by(text)]
     in_folders = any(path.parent != folder for path in audio)
     if in_folders and not tables and 2 * len(tracks) < len(audio):
+        if tracks:
+            log.warning(
+                "%s is ignored: most files in %s have no annotations, so each is taken as a clip "
+                "of its folder's label",
+                *(tracks[0], folder),
+            )
         return []
     return [text for text in texts if text in tables or index.annotated_by(text)]
 
