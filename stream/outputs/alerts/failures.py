@@ -18,7 +18,7 @@ HTTP_STATUS = re.compile(r"error[=: ]+([345]\d\d)")
 REDIRECT_ADVICE = "give the final address, which for HTTPS begins as in ntfys:// or gotifys://"
 
 
-class Moved(Refused):
+class Redirected(Refused):
     """The server asks for the same request at another address, which is safe to follow."""
 
 
@@ -82,7 +82,7 @@ def _classify(complaint: Complaint, hide: Callable[[str], str]) -> Undelivered:
         status = int(match[1])
         detail = f", a redirect; {REDIRECT_ADVICE}" if status < 400 else f" ({hide(text)})"
         cause = f"it answers {status}{detail}"
-        return Moved(cause) if status in (307, 308) else refusal(status, cause)
+        return Redirected(cause) if status in (307, 308) else refusal(status, cause)
     return Refused(hide(text))
 
 

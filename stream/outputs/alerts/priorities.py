@@ -14,7 +14,7 @@ SWITCHES = ("critical", "urgent")  # the parameters of services that know only y
 WORDS = {
     "critical": "emergency max now fatal critical urgent P1 time_sensitive high 5 2 1",
     "high": "high timeSensitive time-sensitive time_sensitive P2 4",
-    "low": "low passive P4 -1",
+    "low": "moderate low passive P4 -1",  # on Pushover and Gotify, "low" would show nothing
 }
 # What people and Apprise's manual also call ntfy's priorities.
 NTFY_SYNONYMS = {"urgent": "max", "emergency": "max", "normal": "default", "moderate": "low"}

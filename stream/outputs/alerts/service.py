@@ -16,7 +16,7 @@ from ....model.common.text import suggestion
 from ...urls import scheme_only, without_parts_of
 from ..remote import ANSWER_SECONDS, Refused
 from . import ntfy
-from .failures import Complaint, Moved, collecting, failure_from
+from .failures import Complaint, Redirected, collecting, failure_from
 from .notices import Notice
 from .priorities import Priorities
 
@@ -69,14 +69,16 @@ class ServiceRoute:
             body += "".join(f"\n{text}: {url}" for text, url in links if url)
         try:
             self._send(notice, body, parameters)
-        except Moved:
+        except Redirected:
             self._send(notice, body, parameters | {"redirect": "yes"})
 
     def abort(self) -> None:
         """A request ends with the program."""
 
     def _send(self, notice: Notice, body: str, parameters: Mapping[str, str | None]) -> None:
-        plugin = self._plugin_for(self._url_with(parameters))
+        # A service may refuse our parameters beside the user's, which must not cost the notice.
+        plugins = map(self._plugin_for, (self._url_with(parameters), self._url))
+        plugin = next(one for one in plugins if one is not None)
         _delivery_tracker.set(self._served.setdefault(notice, set()))
         with collecting() as complaints:
             delivered = plugin.notify(
@@ -129,11 +131,10 @@ class ServiceRoute:
         return without_parts_of(self._url, text).rstrip(".")
 
 
-def _instantiate(url: str) -> apprise.NotifyBase:
-    plugin = apprise.Apprise.instantiate(url, asset=ASSET, suppress_exceptions=False)
+def _instantiate(url: str) -> apprise.NotifyBase | None:
+    plugin = apprise.Apprise.instantiate(url, asset=ASSET)
     if isinstance(plugin, NotifyNtfy):
         return ntfy.CheckedNtfy(**apprise.plugins.url_to_dict(url), asset=ASSET)
-    assert plugin
     return plugin
 
 

@@ -36,9 +36,9 @@ def test_smoke_has_the_highest_priority_and_its_end_never_whatever_the_url(ntfy,
 @pytest.mark.parametrize(
     ("url", "parameter", "highest", "quiet"),
     [
-        ("pover://user@token", "priority", 2, -2),
-        (f"gotify://{HOST}:1/token", "priority", 10, 0),
-        (f"prowl://{'a' * 40}", "priority", 2, -2),
+        ("pover://user@token", "priority", 2, -1),
+        (f"gotify://{HOST}:1/token", "priority", 10, 3),
+        (f"prowl://{'a' * 40}", "priority", 2, -1),
         (f"bark://{HOST}:1/key", "level", "critical", "passive"),
         (f"psafer://{'a' * 20}", "priority", 2, -1),
     ],
