@@ -31,6 +31,7 @@ class ToneChannels(NamedTuple):
 
     piezo: list[int]  # one for each pair of bands
     low: list[int]  # one for each of `LOW_PITCHES_HZ`
+    muffled: list[int]  # their fundamentals alone, which is all that comes through a door
     pure: list[int]  # one for each zone; a lone chirp is little evidence, so these ask for more
 
     @property
@@ -49,6 +50,7 @@ def tone_presence(builder: Builder, front_end: FrontEnd) -> tuple[str, ToneChann
     mixes = [
         column[np.searchsorted(tones, piezo)],
         column[np.searchsorted(tones, low)].sum(axis=1) / LOW_HARMONICS_NEEDED,
+        column[np.searchsorted(tones, np.unique(low[:, 0]))],
         np.array([zone.sum(axis=0) for zone in np.array_split(column[len(tones) :], CHIRP_ZONES)]),
     ]
     ends = np.cumsum([0, *map(len, mixes)])

@@ -27,7 +27,7 @@ THRESHOLD = 0.5  # of the added labels, whose scores are 0 or 1
 
 RHYTHM_WIDTH = 0.02  # a match climbs from 0 to 1 over this much, up to its threshold
 STRIDE_STEPS = round(STRIDE_SECONDS / STEP_SECONDS)
-FLAG_STRIDES = 60  # the longest that a flag stays up
+FLAG_STRIDES = 140  # the longest that a flag stays up
 REPEAT_TAP_STRIDES = 5  # repeats are looked for at every fifth stride
 CHIRP_PERIODS_SECONDS = np.arange(28, 62.5, 0.5)
 T4_PERIOD_SECONDS = (3, 70)  # after four minutes, a group may come only once a minute
@@ -43,8 +43,9 @@ RHYTHM_FLAGS = dict.fromkeys(KEPT_FLAGS, Effect()) | {
     "low tone": Effect(delays=["doorbell"]),
     "low beep": Effect(holds_back=["doorbell"]),
     "low beeps": Effect(holds_back=LOOK_ALIKES),
-    "piezo beeps": Effect(holds_back=["doorbell"]),
+    "long beeps": Effect(holds_back=["doorbell"]),
     "T3": Effect(gives=[SMOKE_ALARM]),
+    "T3 lately": Effect(keeps_on=[SMOKE_ALARM]),  # over groups that shouting masks
     "not T3": Effect(holds_back=[SMOKE_ALARM]),
     "cadence": Effect(holds_back=LOOK_ALIKES),
 }
@@ -108,7 +109,7 @@ def _rhythms(builder: Builder, presence: str, channels: ToneChannels) -> str:
 def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str:
     """[sources, 1, strides, RHYTHM_FLAGS]"""
     alarm, half = channels.piezo + channels.low, len(channels.piezo) // 2
-    group_zones = [channels.low, channels.piezo[:half], channels.piezo[half:]]
+    group_zones = [channels.low + channels.muffled, channels.piezo[:half], channels.piezo[half:]]
     # A rhythm on some channels raises these flags, each for so many seconds. Those of a cadence's
     # beginning last until the next longer pattern can have matched.
     # A negative time keeps a flag down.
@@ -118,8 +119,10 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
         (Rhythm.CLEAR_ONSET, channels.low, {"low tone": 1}),
         (Rhythm.LONG_BEEP, channels.low, {"low beep": 1.1}),
         (Rhythm.LONG_BEEPS, channels.low, {"low beeps": 3.5}),
-        (Rhythm.LONG_BEEPS, channels.piezo, {"piezo beeps": 3.5}),
-        (Rhythm.T3, alarm, {"cadence": 6, "T3": 2}),
+        (Rhythm.LONG_BEEPS, channels.piezo + channels.muffled, {"long beeps": 3.5}),
+        (Rhythm.T3, alarm + channels.muffled, {"cadence": 9, "T3": 2, "T3 lately": 14}),
+        # A faint harmonic of T3 may show for a moment, at a multiple of its period.
+        (Rhythm.T3, alarm + channels.muffled, dict.fromkeys(CHIRP_FLAGS, -14)),
     ]
     for zone, flag in zip(group_zones, GROUP_FLAGS, strict=True):
         rules.append((Rhythm.T4_GROUP, zone, {"cadence": 6, "not T3": 4, flag: 1}))

@@ -8,6 +8,7 @@ import numpy as np
 from .graph import Builder
 
 WAIT_STRIDES = 11  # a label is at most this late for having waited
+KEEP_ON_SCORE = 0.3  # enough for the event rule to keep an event on, but not to start one
 
 
 class Effect(NamedTuple):
@@ -16,6 +17,7 @@ class Effect(NamedTuple):
     delays: Collection[str] = ()  # these wait, since the sound may yet turn out to be another
     holds_back: Collection[str] = ()  # these score 0
     gives: Collection[str] = ()  # these score 1
+    keeps_on: Collection[str] = ()  # these score `KEEP_ON_SCORE` at least; the flag must not pass 1
 
 
 def apply_flags(
@@ -27,11 +29,12 @@ def apply_flags(
     """
     op = builder.op
 
-    def by_label(names: Sequence[Collection[str]]) -> str:
-        matrix = np.array([[label in some for label in labels] for some in names], float)
-        return op("MatMul", flags, matrix)
+    def by_label(names: Sequence[Collection[str]]) -> np.ndarray:
+        return np.array([[label in some for label in labels] for some in names], float)
 
-    delays, holds_back, gives = map(by_label, zip(*effects, strict=True))
+    waiting, held, given, kept_on = map(by_label, zip(*effects, strict=True))
+    matrices = waiting, held, given + KEEP_ON_SCORE * kept_on
+    delays, holds_back, gives = (op("MatMul", flags, matrix) for matrix in matrices)
     # A waiting label scores no more than it did a moment ago. So it comes through if it goes on,
     # however often the wait is renewed.
     recent = builder.after_past(scores, builder.prefix + "scores", [WAIT_STRIDES, len(labels)], 1)

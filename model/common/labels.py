@@ -32,7 +32,7 @@ _BUILT_IN: dict[str, dict[str, object]] = {
     SMOKE_ALARM: {
         "alert": True,
         "severity": "critical",
-        "hold_seconds": 10,
+        "hold_seconds": 4,
         "cooldown_seconds": 0,
         "includes": [CO_ALARM],
     },

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import soxr
 
 from mclnn.stream import classify
 from tests.rigs import devices
@@ -42,6 +43,18 @@ def test_a_cadence_is_known_within_8_s_through_talk(stand_in, cadence, label, hz
     times = matched(stand_in, in_a_room(alarm, seed=hz))
     assert list(times) == [label]
     assert times[label] < 2 + 7.6
+
+
+@pytest.mark.parametrize(
+    ("on", "count", "pause", "label"), [(0.5, 3, 1.5, "smoke_alarm"), (0.1, 4, 5, "co_alarm")]
+)
+def test_a_low_alarm_is_known_through_a_door_that_stops_its_harmonics(
+    stand_in, on, count, pause, label
+):
+    alarm = soxr.resample(
+        soxr.resample(beeps(520, on, on, count, pause, 2), RATE, 2_000), 2_000, RATE
+    )
+    assert list(matched(stand_in, in_a_room(alarm, peak=0.01))) == [label]
 
 
 def test_a_co_alarm_that_sounds_once_a_minute_is_known(stand_in):
@@ -99,7 +112,7 @@ def test_the_network_still_names_an_alarm_that_keeps_to_no_standard(stand_in, on
     ("alarm", "label"), [(t3(520, 8), "smoke_alarm"), (t4(groups=6), "co_alarm")]
 )
 def test_an_alarm_is_one_event_of_the_default_model_also_under_shouting(model, alarm, label):
-    heard = in_a_room(placed((0, alarm), (14, 30 * devices.voice(3))), peak=0.5)
+    heard = in_a_room(placed((0, alarm), (12, 30 * devices.voice(8))), peak=0.5)
     events = [
         one for one in classify(heard, rate=RATE).events if one.label in (*ALARMS, "doorbell")
     ]

@@ -75,7 +75,9 @@ def test_the_graph_matches_where_numpy_does(home, templates):
     proto = empty_model()
     builder = Builder(proto.graph)
     proto.graph.input.append(float_value("mel", [1, "frames", home.description.frame_size]))
-    proto.graph.output.append(float_value(pattern_matches(builder, templates, 64), [1, "n", 1, "t"]))
+    proto.graph.output.append(
+        float_value(pattern_matches(builder, templates, 64), [1, "n", 1, "t"])
+    )
     builder.declare_states()
     samples = in_a_room(placed((0, CHIME), (1, devices.voice(2)), (2, TUNE)), 1)
     inputs = {name: np.zeros([1, *shape], np.float32) for name, shape in builder.states.items()}
