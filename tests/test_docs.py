@@ -36,7 +36,7 @@ def test_the_settings_are_valid(model, page):
 
 def test_every_link_between_pages_leads_to_a_file_and_a_heading():
     broken = []
-    for page in [needs.ROOT / "README.md", *(needs.ROOT / "docs").glob("*.md")]:
+    for page in [*needs.ROOT.glob("*.md"), *(needs.ROOT / "docs").glob("*.md")]:
         for name, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
