@@ -102,7 +102,9 @@ class MqttOutput(QueuedOutput[Publication | Chore]):
         ]
         if self._commands:
             self._commands.obey_for([source.name for source in setup.live_sources])
-        before, self._sensor_topics = self._sensor_topics, {*announcements, *states, *statuses}
+        pauses = [topic for one in setup.live_sources for topic in self._pause_topics(one.name)]
+        before = self._sensor_topics
+        self._sensor_topics = {*announcements, *states, *statuses, *pauses}
         # A state that is already set stays as it is: its event may be on.
         state = announcements | {topic: self._wanted.get(topic, states[topic]) for topic in states}
         if is_first:
@@ -127,7 +129,6 @@ class MqttOutput(QueuedOutput[Publication | Chore]):
         for source in setup.live_sources:
             announcements |= self._discovery.messages(source, setup)
             states |= {topics.sound(source.name, label): "OFF" for label in source.watched}
-            states |= {topics.pause(source.name, kind): "OFF" for kind in get_args(PauseKind)}
             states[topics.source_available(source.name)] = "offline"
         return announcements, states
 
@@ -139,6 +140,10 @@ class MqttOutput(QueuedOutput[Publication | Chore]):
         elif isinstance(message, Status):
             self._set(topics.status(message.source), message.state)
             self._set_available(message.source, message.state in HEARING_STATES)
+            # Only now, since a pause that outlasted a restart is told before the first status.
+            for topic in self._pause_topics(message.source):
+                if topic in self._sensor_topics and topic not in self._wanted:
+                    self._set(topic, "OFF")
         elif isinstance(message, Pause):
             if (topic := topics.pause(message.source, message.kind)) in self._sensor_topics:
                 self._set(topic, "ON" if message.on else "OFF")
@@ -178,6 +183,9 @@ class MqttOutput(QueuedOutput[Publication | Chore]):
         if self._commands:
             self._commands.close()
         self._broker.close(politely=not len(self.outbox))
+
+    def _pause_topics(self, source: str) -> list[str]:
+        return [self._topics.pause(source, kind) for kind in get_args(PauseKind)]
 
     def _set_sensors(self, event: Event) -> None:
         """A label's sensor is also on for the labels that it takes in: smoke_alarm's for CO."""

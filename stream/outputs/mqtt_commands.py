@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from concurrent.futures import Future
 from functools import partial
 
@@ -19,6 +20,7 @@ log = logging.getLogger("mclnn")
 
 COMMANDS = ("mute", "privacy", "acknowledge")
 MAX_PAYLOAD_BYTES = 64
+EVERY_EVENT, EVENT_ID = ("all", "on", "press"), re.compile(r"[0-9a-f]{32}")
 
 
 class MqttCommands:
@@ -71,7 +73,9 @@ class MqttCommands:
             raise MclnnError(f"its payload is longer than {MAX_PAYLOAD_BYTES} bytes")
         word = payload.decode(errors="replace").strip().lower()
         if command == "acknowledge":
-            return self._controls.acknowledge(None if word == "all" else word or "?", source)
+            if word not in EVERY_EVENT and not EVENT_ID.fullmatch(word):
+                raise MclnnError("its payload must be ALL, or an event's id")
+            return self._controls.acknowledge(None if word in EVERY_EVENT else word, source)
         kind: PauseKind = "mute" if command == "mute" else "privacy"
         if word == "off":
             return self._controls.resume(kind, source)

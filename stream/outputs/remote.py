@@ -83,8 +83,16 @@ class RemoteOutbox(Outbox[T]):
     a receiver that cannot be reached holds the queue, so the order survives such an outage.
     """
 
-    def __init__(self, name: str, deliver: Callable[[T], None], capacity: int = 10_000) -> None:
+    def __init__(
+        self,
+        name: str,
+        deliver: Callable[[T], None],
+        capacity: int = 10_000,
+        is_outdated: Callable[[T], bool] = lambda _: False,
+    ) -> None:
+        """An item that `is_outdated` is skipped, and does not count as dropped."""
         super().__init__(name, deliver, capacity)
+        self._is_outdated = is_outdated
         self._under_way: list[Attempts] = []  # oldest first
         self._changed = threading.Condition()
 
@@ -132,19 +140,24 @@ class RemoteOutbox(Outbox[T]):
             sleep=partial(self._sleep, attempts),
         )
         try:
-            retrying(self._try, item)
-            delivered = True
+            delivered, failed = retrying(self._try_unless_outdated, item), False
         except Exception:  # it has been warned of
-            delivered = False
+            delivered, failed = False, True
         with self._changed:
             if self._queue.closed:
                 return
             for earlier in self._under_way[: self._place(attempts)]:
                 earlier.overtaken += delivered
             self._under_way.remove(attempts)
-            self._given_up += not delivered
-            self.refused += not delivered and isinstance(attempts.failure, Refused)
+            self._given_up += failed
+            self.refused += failed and isinstance(attempts.failure, Refused)
             self._changed.notify_all()
+
+    def _try_unless_outdated(self, item: T) -> bool:
+        if self._is_outdated(item):
+            return False
+        self._try(item)
+        return True
 
     def _note_failure(self, attempts: Attempts, state: RetryCallState) -> None:
         failure = state.outcome and state.outcome.exception()

@@ -1,5 +1,6 @@
 """What an alert says. Every text is fixed when it is made, so a late one keeps its own time."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -51,6 +52,7 @@ class Notice:
     clip: str | None = None  # the path of the audio to attach
     link: str | None = None  # opens the event on the page
     buttons: tuple[Button, ...] = ()
+    outdated_at: float = math.inf  # on the monotonic clock; after that it is not worth sending
 
 
 class Wording:

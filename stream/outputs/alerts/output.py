@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...history.filters import Filter
-from ...messages import Acknowledged, Event, Failed, Message, Ongoing, Pause, Status, now
+from ...messages import Acknowledged, Event, Failed, Message, Ongoing, Pause, Status, Summary, now
 from ...snapshot import Delivery, Setup
 from ..output import Output
 from .digest import last_digest_time
@@ -112,8 +112,9 @@ class Alerts(Output):
                 (self._muted.add if message.on else self._muted.discard)(message.source)
             case Status():
                 self._follow_state(message)
-            case Failed():
-                self._follow_state(Status(message.source, "lost", message.error, self._calendar()))
+            case Summary() | Failed():
+                detail = message.error if isinstance(message, Failed) else "its audio has ended"
+                self._follow_state(Status(message.source, "lost", detail, self._calendar()))
 
     def tick(self) -> None:
         moment = self._calendar()

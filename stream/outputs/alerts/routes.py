@@ -101,7 +101,7 @@ class RouteQueues:
         queues = {key: self._queues.pop(key) for key in routes if key in self._queues}
         for key, route in routes.items():
             if key not in queues:
-                outbox = RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES)
+                outbox = RemoteOutbox(route.name, route.deliver, QUEUE_NOTICES, self._is_outdated)
                 queues[key] = QueuedRoute(route, outbox)
             queues[key].outbox.name = route.name  # its number among its namesakes may change
         self._retired |= dict.fromkeys(self._queues.values(), self._clock() + RETIRED_SECONDS)
@@ -124,6 +124,9 @@ class RouteQueues:
     def close(self) -> None:
         for queue in self._all():
             queue.close()
+
+    def _is_outdated(self, notice: Notice) -> bool:
+        return self._clock() >= notice.outdated_at
 
     def _all(self) -> list[QueuedRoute]:
         return [*self._queues.values(), *self._retired]

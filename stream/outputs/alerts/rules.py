@@ -1,7 +1,7 @@
 """Decides, for one [[alerts]] table, which events and losses are told. It has no thread."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -133,7 +133,7 @@ class AlertRule:
             return None
         muted = muted and start.label not in self._critical
         if start.id in memory.repeat_at:
-            return None if muted else self._repeat(event)
+            return None if muted else self._repeat(event, wall_seconds)
         if not self._qualifies(event):
             return None
         key, instant = (start.source, start.label), Instant(wall_seconds, start.time + event.lasted)
@@ -201,14 +201,16 @@ class AlertRule:
         seconds = recent[event_id].seconds_since(next(iter(recent.values())))
         return len(recent) == self.alert.min_events and seconds <= self.alert.within_seconds
 
-    def _repeat(self, event: OpenEvent) -> Notice | None:
+    def _repeat(self, event: OpenEvent, wall_seconds: float) -> Notice | None:
         start, repeat_at = event.start, self.memory.repeat_at
         if event.acknowledged or (overdue := event.lasted - repeat_at[start.id]) < 0:
             return None
         # On a fixed grid, an alarm that sounds once a minute still gets a notice each minute.
         period = self._repeat_seconds(start.label)
         repeat_at[start.id] += period * (1 + overdue // period)
-        return self._wording.still_on(start, event.lasted)
+        # Else an outage of the server would be followed by a burst of old repeats.
+        outdated_at = wall_seconds + period
+        return replace(self._wording.still_on(start, event.lasted), outdated_at=outdated_at)
 
     def _cooldown_seconds(self, label: str) -> float:
         if label in self._critical:

@@ -137,6 +137,16 @@ def test_the_smoke_sensor_is_on_for_as_long_as_a_smoke_or_a_co_alarm_is(site):
         assert site.payloads(f"site/yard/audio/{label}") == ["OFF", "ON", "OFF"]
 
 
+def test_a_pause_that_outlasts_a_restart_never_shows_as_off(site):
+    with running(MqttOutput((first := site.setup()).settings.mqtt), first) as mqtt:
+        mqtt.send(Pause("yard", "privacy", True, None, now()))
+        mqtt.send(status("paused"))
+    assert (site.payloads("site/yard/privacy"), site.payloads("site/yard/mute")) == (
+        ["ON"],
+        ["OFF"],
+    )
+
+
 def test_sensors_expire_unless_the_loop_refreshes_them(site):
     with site.listener() as mqtt:
         mqtt.send(start("dog"))
@@ -159,6 +169,7 @@ def test_commands_are_obeyed_and_answered_unless_they_are_bad_retained_or_anothe
         site.publish({"site/mute/set": "ON", "site/privacy/set": ""})
         switch = site.entities()["mute"]
         bad = {"site/mute/set": "maybe", "site/hall/mute/set": "ON", "site/mtue/set": "ON"}
+        bad |= {"site/a%2Fb/acknowledge/set": "1"}
         others = {"other/mute/set": "ON", "site/other/a/mute/set": "ON"}
         good = {switch["command_topic"]: " on", "site/privacy/set": "600"}
         good |= {"site/a%2Fb/privacy/set": "OFF", "site/acknowledge/set": "ALL"}
@@ -172,7 +183,7 @@ def test_commands_are_obeyed_and_answered_unless_they_are_bad_retained_or_anothe
         mqtt.send(Pause("a/b", "mute", True, None, now()))
         taken[0].answer.set_result("Muted.")
         taken[3].answer.set_exception(MclnnError("nothing is on"))
-        until(lambda: len(site.payloads("site/answers")) == 7)
+        until(lambda: len(site.payloads("site/answers")) == 8)
     assert site.payloads(switch["state_topic"]) == ["OFF", "ON"]
     answers = list(map(json.loads, site.payloads("site/answers")))
     assert [one["answer"] for one in answers if one["ok"]] == ["Muted."]
@@ -182,6 +193,7 @@ def test_commands_are_obeyed_and_answered_unless_they_are_bad_retained_or_anothe
         "must be ON",
         "no such source",
         "mean 'mute'",
+        "must be ALL",
         "nothing is on",
     ]
     assert all(cause in warning for cause, warning in zip(causes, warned, strict=True))

@@ -11,7 +11,7 @@ import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.model.common.schema import parse
-from mclnn.stream.messages import Acknowledged, Failed, Ongoing, Pause, Status, now
+from mclnn.stream.messages import Acknowledged, Failed, Ongoing, Pause, Status, Summary, now
 from mclnn.stream.outputs.alerts.digest import Digest
 from mclnn.stream.outputs.alerts.output import Alerts
 from mclnn.stream.outputs.history import HistoryOutput
@@ -146,6 +146,25 @@ def test_an_alarm_repeats_each_minute_until_it_is_acknowledged_and_its_end_is_to
         "It stopped at 05:10:00 on Sat 2 May, after 10 min.",
     ]
     assert Path("runs").read_text() == "ran\n"
+
+
+def test_an_outage_is_followed_by_the_first_notice_and_the_latest_repeat_alone(bench):
+    bench.use({})
+    bench.hook.stop()
+    bench.alerts.send(smoke := start("smoke_alarm"))
+    for minutes in (1, 2, 3):
+        bench.wait(60)
+        bench.go_on(smoke, 60 * minutes)
+    bench.hook.start()
+    first, latest = bench.told("message")
+    assert ("91% sure" in first, "3 min" in latest) == (True, True)
+
+
+def test_a_live_source_that_ends_while_others_go_on_is_deaf(bench):
+    bench.use({})
+    bench.alerts.send(Summary("hall", 1, 0, None, {}))
+    bench.wait(61)
+    assert bench.told() == ["Not listening in the hall"]
 
 
 def test_an_alarm_whose_microphone_dies_is_not_said_to_have_stopped(bench):
