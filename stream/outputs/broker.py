@@ -1,9 +1,11 @@
 """The connection to an MQTT broker, which reconnects by itself."""
 
 import logging
+import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import MQTT_ERR_SUCCESS, Client, MQTTMessage, MQTTv5, MQTTv311
@@ -62,10 +64,13 @@ class Broker:
         self._client.loop_start()
 
     def close(self, *, politely: bool) -> None:
-        """Without a polite goodbye, the broker publishes the will when the program ends."""
-        self._closed = True
-        if politely and self.connected:
-            self._client.disconnect()
+        """Without a polite goodbye, the broker publishes the will."""
+        self._closed, was_connected = True, self.connected
+        if not politely and isinstance(connection := self._client.socket(), socket.socket):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        self._client.disconnect()  # which also ends the tries to connect
+        if politely and was_connected:
             self._gone.wait(GOODBYE_SECONDS)
 
     @property

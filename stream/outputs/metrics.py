@@ -1,8 +1,10 @@
 """Prometheus metrics."""
 
 import re
+import socket
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, ProcessCollector, start_http_server
@@ -57,7 +59,7 @@ class MetricsOutput(Output, Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
         try:
-            start_http_server(int(match[2]), match[1] or "127.0.0.1", registry)
+            self._server, _ = start_http_server(int(match[2]), match[1] or "127.0.0.1", registry)
         except OSError as error:
             raise MclnnError(f"cannot serve metrics on {address}: {error.strerror}") from error
 
@@ -75,6 +77,12 @@ class MetricsOutput(Output, Collector):
 
     def show(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+
+    def close(self) -> None:
+        with suppress(OSError):  # this spares the wait for the server's next poll
+            self._server.socket.shutdown(socket.SHUT_RDWR)
+        self._server.shutdown()
+        self._server.server_close()
 
     def collect(self) -> Iterator[Metric]:
         snapshot = self._snapshot

@@ -254,6 +254,18 @@ def test_a_second_run_leaves_the_first_online_with_its_sensors(site, warned):
     assert "mqtt.prefix" in warned[0]
 
 
+def test_a_listener_that_closes_with_a_backlog_leaves_its_will(site):
+    """As under the Python API, where the program goes on."""
+    apply(mqtt := MqttOutput((first := site.setup()).settings.mqtt), first)
+    until(lambda: site.state().get("site/available") == "online")
+    site.broker.freeze()
+    mqtt.send(start())
+    mqtt.close()
+    site.broker.thaw()
+    until(lambda: site.state()["site/available"] == "offline")
+    assert mqtt.failed
+
+
 def test_events_outlast_an_outage_in_order(site, warned):
     with site.listener() as mqtt:
         mqtt.send(siren := start("siren"))
