@@ -79,7 +79,8 @@ def train(argv: list[str] | None) -> None:
         print("Stopped. The same command resumes after the last saved epoch.", file=sys.stderr)
         return
     # With final epochs, best.pt has learned from the validation clips, which would flatter it.
-    unbiased = next(path for path in (output / "validated.pt", best) if path.exists())
+    validated = output / "validated.pt"
+    unbiased = validated if preset.training.final_epochs and validated.exists() else best
     _print_verdict(unbiased, {clip.label for clip in training}, validation)
     print(printable(f"Done. Next: mclnn-export {shlex.quote(str(best))} -o model.onnx"))
 
