@@ -17,7 +17,7 @@ DAY_SECONDS = 86_400
 
 
 class LabelFacts(Schema):
-    """What a model file says about one label. Settings can change all but the name."""
+    """What a model file says about one label. Settings can change its severity and its times."""
 
     name: str  # for people; as untrusted as the label itself
     alert: bool = False  # sent by --notify, and coloured in the display and on the page
