@@ -26,6 +26,8 @@ TOKEN_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 SHORTEST_TOKEN = 16
 COOKIE_SECONDS = 400 * 86_400  # the longest that browsers allow
 LOGIN_PATH = "/api/login"
+# A proxy or a tunnel connects from loopback, on behalf of anyone.
+PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -139,7 +141,7 @@ class Access:
         by_header = _same(request.headers.get("authorization", ""), f"Bearer {self.token}")
         if by_header or _same(request.cookies.get(name, ""), value):
             return True
-        if self.asks_everyone:
+        if self.asks_everyone or any(name in request.headers for name in PROXY_HEADERS):
             return False
         client, server = request.scope["client"], request.scope["server"]
         return bool(client and server) and not is_another_user(client, server)

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
-from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response, StreamingResponse
@@ -24,6 +23,7 @@ from ..history.reader import History
 from ..history.records import StoredEvent, why_no_clip
 from ..history.report import report_html
 from ..settings import Settings
+from ..settings.time_zone import zone_named
 from . import spectrogram
 from .answers import Json, get, post
 from .live import LiveFeed
@@ -72,10 +72,35 @@ class HistoryRoutes:
     def _open(self) -> History:
         return open_history(self._live.setup.settings)
 
+    def _filter(self, history: History, request: Request) -> Filter:
+        params = request.query_params
+        try:
+            zone: tzinfo | None = ZoneInfo(params["zone"])
+        except (KeyError, ValueError, OSError):  # browsers know names that this machine may not
+            zone = zone_named(self._live.setup.settings.time_zone)
+        return parse_filter(
+            history,
+            **{name: params.get(name) for name in TYPED_KEYS},
+            labels=params.getlist("label"),
+            sources=params.getlist("source"),
+            ids=params.getlist("id"),
+            kept=params.get("kept", "") not in ("", "0", "false"),
+            zone=zone,
+        )
+
+    def _exact_filter(self, history: History, request: Request) -> Filter:
+        """For a change. A mistyped or empty key, if passed over, would choose too many events."""
+        for key, value in request.query_params.multi_items():
+            if key not in FILTER_KEYS:
+                raise UsageError(f"a filter has no '{key}'; {suggestion(key, FILTER_KEYS)}")
+            if not value:
+                raise UsageError(f"the filter's '{key}' is empty; give it a value or leave it out")
+        return self._filter(history, request)
+
     def _answering(self, answer: Callable[[History, Filter], Json]) -> Callable[[Request], Json]:
         def endpoint(request: Request) -> Json:
             with self._open() as history:
-                return answer(history, filter_of(history, request.query_params))
+                return answer(history, self._filter(history, request))
 
         return endpoint
 
@@ -84,7 +109,7 @@ class HistoryRoutes:
     ) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:
             with self._open() as history:  # a wrong filter is refused before the download begins
-                wanted = filter_of(history, request.query_params)
+                wanted = self._filter(history, request)
             headers = {"content-disposition": f'attachment; filename="mclnn-{name}"'}
             return StreamingResponse(chunks(wanted), 200, headers, media_type)
 
@@ -99,10 +124,7 @@ class HistoryRoutes:
     def _page(self, request: Request) -> Json:
         """The newest events that are older than the one whose id is `after`."""
         with self._open() as history:
-            wanted, after = (
-                filter_of(history, request.query_params),
-                request.query_params.get("after"),
-            )
+            wanted, after = self._filter(history, request), request.query_params.get("after")
             events = list(
                 history.events(wanted, newest_first=True, after=after, limit=PAGE_EVENTS + 1)
             )
@@ -121,18 +143,20 @@ class HistoryRoutes:
 
     def _keep(self, request: Request, body: KeepRequest) -> Json:
         with self._open() as history:
-            wanted = _exact_filter_of(history, request.query_params)
+            wanted = self._exact_filter(history, request)
+        if wanted == Filter(zone=wanted.zone):
+            raise UsageError("say which events, as in ?id=ID or ?label=dog")
         count = edits.keep(history.path, wanted, body.kept)
         show_edits(self._live)
         return {"events": count}
 
     def _count_deletion(self, request: Request) -> Json:
         with self._open() as history:
-            return history.deletion(_exact_filter_of(history, request.query_params))._asdict()
+            return history.deletion(self._exact_filter(history, request))._asdict()
 
     def _delete(self, request: Request, body: DeletionRequest) -> Json:
         with self._open() as history:
-            wanted = _exact_filter_of(history, request.query_params)
+            wanted = self._exact_filter(history, request)
             count = sum(1 for _ in history.deletable(wanted, body.newest))
         if count > body.events:
             raise MclnnError(f"by now this would delete {count} events, so none was; try again")
@@ -148,30 +172,6 @@ def open_history(settings: Settings) -> History:
 def show_edits(live: LiveFeed) -> None:
     with open_history(live.setup.settings) as history:
         live.amend(history)
-
-
-def filter_of(history: History, params: QueryParams) -> Filter:
-    try:
-        zone = ZoneInfo(params["zone"])
-    except (KeyError, ValueError, OSError):  # browsers know names that this machine may not
-        zone = None
-    return parse_filter(
-        history,
-        **{name: params.get(name) for name in TYPED_KEYS},
-        labels=params.getlist("label"),
-        sources=params.getlist("source"),
-        ids=params.getlist("id"),
-        kept=params.get("kept", "") not in ("", "0", "false"),
-        zone=zone,
-    )
-
-
-def _exact_filter_of(history: History, params: QueryParams) -> Filter:
-    """For a change. A mistyped key that was passed over would choose more than was meant."""
-    for key in params:
-        if key not in FILTER_KEYS:
-            raise UsageError(f"a filter has no '{key}'; {suggestion(key, FILTER_KEYS)}")
-    return filter_of(history, params)
 
 
 def find(history: History, event_id: str) -> StoredEvent:

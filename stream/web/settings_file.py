@@ -27,7 +27,8 @@ Edit = Callable[[Tables], None]
 def edit_settings(named: Path, edit: Edit) -> Callable[[], None]:
     """Lets `edit` change the file's tables, and gives a function that puts the file back.
 
-    A missing file is made. The result is checked before it is written.
+    The result is checked before it is written. A missing file is made, and stays even after that
+    function, since a listener that has read a file refuses to reload without it.
     """
     path = named.resolve()  # a link stays a link
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):

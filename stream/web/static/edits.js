@@ -58,7 +58,12 @@ export async function confirmDeletion(query) {
     body,
     events > 0 && el("p.lead", {}, gone),
     spared > 0 && el("p", {}, `This leaves ${counted(spared, "event")}: kept, or still going on.`),
-    events > 0 && el("p.faint", {}, "What was taught from an event stays until you undo it."),
+    events > 0 &&
+      el(
+        "p.faint",
+        {},
+        "A correction keeps its own copy of the sound. To remove that too, undo it under Corrections.",
+      ),
     trouble,
     el("footer", {}, cancel, events > 0 && el("button.danger", { onclick: agree }, "Delete")),
   );

@@ -76,6 +76,10 @@ def test_loopback_asks_everyone_for_the_token_only_if_a_proxy_is_named():
     assert Access.at("::1", Web(address="8080", hosts=["home.test"]), Path("token")).asks_everyone
 
 
+def test_a_proxy_that_was_not_named_needs_the_token_too(served):
+    assert statuses(served, x_forwarded_for="192.0.2.7") == {401}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a connection is")
 def test_on_loopback_another_user_of_the_machine_needs_the_token(served, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:

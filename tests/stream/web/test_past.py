@@ -4,6 +4,7 @@
 import base64
 import csv
 import io
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -99,8 +100,9 @@ def test_a_deletion_removes_what_was_counted_and_spares_what_is_kept(served):
     assert (counted["events"], counted["clips"], counted["spared"]) == (1, 1, 1)
     later = served.keep("dog", NOON)
     agreed = {"events": 1, "newest": counted["newest"]}
-    assert served.ask("/api/deletion?lable=dog", agreed).status == 400
-    assert served.ask("/api/deletion?label=", agreed).status == 409
+    for too_wide in ("lable=dog", "label=", ""):
+        assert served.ask(f"/api/keep?{too_wide}", {"kept": False}).status == 400
+        assert served.ask(f"/api/deletion?{too_wide}", agreed).status == (400 if too_wide else 409)
     assert served.ask("/api/deletion?label=dog", agreed).json == {"deleted": 1}
     assert {one["id"] for one in served.ask("/api/events").json["events"]} == {kept, other, later}
     assert len(list(Path(served.settings.clips.folder).glob("*.flac"))) == 2
@@ -197,6 +199,9 @@ def test_downloads_follow_the_filter_and_the_viewers_zone(served):
     table = served.ask("/api/events.csv?label=dog&zone=Asia/Tokyo")
     [row] = csv.DictReader(table.content.decode("utf-8-sig").splitlines())
     assert row["local_time"] == "2026-05-02 21:00:00"
+    in_lima = served.settings.model_copy(update={"time_zone": "America/Lima"})
+    served.output.configure(replace(served.setup, settings=in_lima))
+    assert b"2026-05-02 07:00:00" in served.ask("/api/events.csv").content
     report = served.ask(f"/api/report.html?label=dog&{DAY}")
     assert b"dog" in report.content and b"siren" not in report.content
     assert report.headers["content-disposition"].startswith("attachment")
