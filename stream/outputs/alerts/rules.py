@@ -72,7 +72,7 @@ def labels_of(alert: Alert, setup: Setup) -> list[str]:
     if not alert.labels:
         return description.alert_labels
     known = [label for label in description.labels if label != BACKGROUND]
-    known.append(UNKNOWN_SOUND)
+    known += [UNKNOWN_SOUND, *description.forgotten]  # those are taught sounds that were undone
     return description.with_included(_find(alert, "label", name, known) for name in alert.labels)
 
 
