@@ -75,7 +75,7 @@ class EventQueue(Output):
     def end(self, error: BaseException | None = None) -> None:
         """No more events will come."""
         with self.changed:
-            self._over, self._error = True, error or self._error
+            self._over, self._error = True, self._error or error
             self._wake()
 
     def abandon(self) -> None:
@@ -135,7 +135,7 @@ class EventStream:
     """The events of `listen`, for `for` or `async for`. Use it in `with` or `async with`.
 
     The loop ends when the sources do, or at once when `close` is called, from any thread.
-    If a source failed, an `MclnnError` is raised after the last event.
+    If a source or an output failed, an `MclnnError` is raised after the last event.
     """
 
     def __init__(self, arguments: Arguments) -> None:
@@ -216,11 +216,11 @@ class EventStream:
 
 def _listen(run: ListenerRun, queue: EventQueue) -> None:
     try:
-        run.listen()
+        failed = run.listen()
     except BaseException as error:
         queue.end(error)
     else:
-        queue.end()
+        queue.end(MclnnError("an output could not deliver everything") if failed else None)
 
 
 def _stop(run: ListenerRun, queue: EventQueue, thread: threading.Thread) -> None:

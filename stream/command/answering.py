@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from ...model.common.errors import MclnnError, UsageError
+from ...model.common.errors import MclnnError, UsageError, explain
 from ..controls import (
     AcknowledgeCommand,
     AudioCommand,
@@ -40,6 +40,8 @@ def answer(command: Command, session: Session, reloader: Reloader, hub: Hub) -> 
                 reloader.ask(command.answer)
     except MclnnError as refusal:
         command.answer.set_exception(refusal)
+    except Exception as error:  # no command may end the listener
+        command.answer.set_exception(MclnnError(explain(error)))
 
 
 def _pause(command: PauseCommand, session: Session, hub: Hub) -> str:

@@ -149,8 +149,8 @@ def parse_arguments(argv: list[str] | None) -> Arguments:
         raise UsageError("an input's name is empty; give a file, a URL or -")
     if arguments.raw and not arguments.inputs:
         raise UsageError("--raw describes an input; add - for standard input, or a file")
-    if arguments.name is not None and not arguments.name.strip():
-        raise UsageError("--name is empty; give the source a name, as in --name hall")
+    if arguments.name is not None and not (arguments.name.strip() and arguments.name.isprintable()):
+        raise UsageError("--name takes a name of printable text, as in --name hall")
     if arguments.start and not arguments.inputs:
         raise UsageError("--start says when a recording began; name that recording")
     if arguments.demo and (arguments.inputs or arguments.device):

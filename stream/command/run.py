@@ -34,7 +34,16 @@ class ListenerRun:
         loaded = self._loaded = loader.load()
         setup = loader.setup(loaded)
         self._hub = open_outputs(arguments, loaded, self.controls, instead_of_terminal)
-        self._hub.check(setup)
+        try:
+            self._hub.check(setup)
+            self._session = self._open_session(arguments, arrivals)
+            self._reloader = Reloader(loader, loaded, self.controls, self._change)
+        except BaseException:
+            self._hub.abandon()
+            raise
+
+    def _open_session(self, arguments: Arguments, arrivals: Arrivals) -> Session | RecordingBatch:
+        loaded = self._loaded
         extras = Extras(
             scores=arguments.scores,
             frames=self._hub.wants_frames,
@@ -45,15 +54,12 @@ class ListenerRun:
             recent_audio=self._hub.wants_recent_audio,
         )
         hearing = Hearing(loaded.model, loaded.settings, arguments.duration or math.inf, extras)
-        self._session: Session | RecordingBatch
         if any(source.live for source in loaded.sources):
-            pauses = Pauses(loaded.settings, loader.pause_file(loaded))
-            self._session = Session(loaded.sources, hearing, arrivals, pauses)
-        else:
-            self._session = RecordingBatch(
-                loaded.sources, hearing, arrivals, model_file=loaded.model_file, jobs=arguments.jobs
-            )
-        self._reloader = Reloader(loader, loaded, self.controls, self._change)
+            pauses = Pauses(loaded.settings, self._loader.pause_file(loaded))
+            return Session(loaded.sources, hearing, arrivals, pauses)
+        return RecordingBatch(
+            loaded.sources, hearing, arrivals, model_file=loaded.model_file, jobs=arguments.jobs
+        )
 
     def listen(self, after_turn: Callable[[], None] = lambda: None) -> int:
         """Hears the sources until they end or it is stopped, and gives the exit status."""

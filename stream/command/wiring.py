@@ -17,8 +17,22 @@ def open_outputs(
     controls: Controls,
     instead_of_terminal: Output | None = None,
 ) -> Hub:
-    settings, clips, links = loaded.settings, None, None
     outputs: list[Output] = []
+    try:
+        return _open_into(outputs, arguments, loaded, controls, instead_of_terminal)
+    except BaseException:
+        Hub(outputs, controls).abandon()
+        raise
+
+
+def _open_into(
+    outputs: list[Output],
+    arguments: Arguments,
+    loaded: Loaded,
+    controls: Controls,
+    instead_of_terminal: Output | None,
+) -> Hub:
+    settings, clips, links = loaded.settings, None, None
     if arguments.labels or arguments.plot:
         from ..outputs.recording import LabelTrack, Plot
 

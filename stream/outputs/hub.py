@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,10 @@ log = logging.getLogger("mclnn")
 TICK_SECONDS = 1.0
 # A snapshot may come this much early. Else one that is due with each block would miss every other.
 EARLY = 0.8
-# Told to stop, the program is gone within 3 s. When its inputs just end, it can wait longer.
-HURRIED_DRAIN_SECONDS, DRAIN_SECONDS = 1.8, 10.0
+HURRIED_DRAIN_SECONDS = 1.8  # told to stop, the program is gone within 3 s
+# When its inputs just end, it goes on delivering until nothing has left for this long. That is
+# more than a server is given to answer.
+STALLED_DRAIN_SECONDS = 35.0
 
 TakeSnapshot = Callable[[Callable[[str], bool]], Snapshot]
 
@@ -85,6 +87,12 @@ class Hub:
                 output.tick()
         return shortest
 
+    def abandon(self) -> None:
+        """Closes outputs that were never configured, so that their ports are free again."""
+        for output in self._outputs:
+            with suppress(Exception):  # the cause of the failed start matters more
+                output.close()
+
     def close(self) -> None:
         """Lets all outputs drain side by side, until they are done or their time is up."""
         began = time.monotonic()
@@ -95,11 +103,15 @@ class Hub:
                 self._send(self._clips.flush(HURRIED_DRAIN_SECONDS / 2))
             for output in self._outputs:
                 output.wind_down()
-            while any(output.backlog for output in self._outputs):
-                allowed = HURRIED_DRAIN_SECONDS if self._controls.stopping else DRAIN_SECONDS
-                if time.monotonic() - began > allowed:
+            least, progressed_at = math.inf, began
+            while backlog := sum(output.backlog for output in self._outputs):
+                now = time.monotonic()
+                if backlog < least:
+                    least, progressed_at = backlog, now
+                hurried = self._controls.stopping and now - began > HURRIED_DRAIN_SECONDS
+                if hurried or now - progressed_at > STALLED_DRAIN_SECONDS:
                     break
-                time.sleep(0.002)
+                time.sleep(0.005)
 
     def _send(self, messages: list[Message]) -> None:
         for message in messages:

@@ -213,7 +213,7 @@ class SourceStages:
         """Ends the events of a drained stretch, and forgets its audio."""
         assert self.stretch
         changes = self.detector.close(self.stretch.decided_to)
-        messages: list[Message] = [self._event(change) for change in changes]
+        messages: list[Message] = [self._event(change, forced=True) for change in changes]
         if self._cutter:
             messages = self._with_audio(self._cutter.attach(messages) + self._cutter.close())
         if self.stretch.meter:
@@ -325,7 +325,7 @@ class SourceStages:
         start = self.on.pop(label)
         time = max(time, start.time)
         duration = round(time - start.time, 3)
-        event = replace(event, interrupted=forced or stretch.end < math.inf)
+        event = replace(event, interrupted=forced or change.decided > stretch.end + 1e-6)
         return replace(event, time=time, id=start.id, began=start.began, duration=duration)
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import numpy as np
 import pytest
 
 from mclnn.stream import Listener, MclnnError, UsageError, classify, listen
-from tests.rigs import sounds
+from tests.rigs import needs, sounds
 from tests.rigs.commands import until
+from tests.rigs.servers import HOST, free_port
 
 BOTH = np.concatenate([sounds.sound("siren", after=5), sounds.sound("door_wood_knock")])
 
@@ -156,6 +158,26 @@ def test_a_source_that_fails_raises_after_the_events_of_the_others():
     assert [next(events).type, next(events).type] == ["start", "end"]
     with pytest.raises(MclnnError, match=r"gone\.wav"):
         next(events)
+
+
+def test_a_notice_that_is_not_delivered_raises_after_the_last_event():
+    config = {"alerts": [{"labels": ["siren"], "command": ["false"]}]}
+    with pytest.raises(MclnnError, match="could not deliver"):
+        list(listen(sounds.save(Path("a.wav"), sounds.sound("siren")), config=config))
+
+
+def test_a_start_that_fails_leaves_no_port_bound():
+    needs.module("starlette")
+    web = {"address": str(port := free_port())}
+    with pytest.raises(UsageError, match="sirne") as _held:  # its traceback keeps the objects
+        listen("a.wav", config={"web": web, "alerts": [{"labels": ["sirne"], "command": ["true"]}]})
+    socket.create_server((HOST, port)).close()
+
+
+@pytest.mark.parametrize(("after", "interrupted"), [(0, True), (1, True), (4.5, False)])
+def test_an_end_is_interrupted_only_if_the_audio_stopped_within_its_hold(after, interrupted):
+    path = sounds.save(Path("a.wav"), sounds.sound("siren", before=3, after=after))
+    assert classify(path).events[-1].interrupted == interrupted
 
 
 def test_it_serves_async_for_and_is_closed_from_any_thread_while_others_wait():

@@ -1,6 +1,7 @@
 import threading
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import soundfile
@@ -100,3 +101,22 @@ def test_a_whole_clip_replaces_its_part_and_sends_no_second_end(stalled):
     hub.close()
     [end], [path] = told, Path("c").absolute().iterdir()
     assert (Path(end.clip), soundfile.info(path).duration) == (path, 4)
+
+
+@pytest.mark.parametrize(("stuck_at", "left"), [(0, 0), (3, 3)])
+def test_at_the_end_delivery_goes_on_for_as_long_as_it_makes_progress(monkeypatch, stuck_at, left):
+    class Slow(Told):
+        """It delivers one of its ten messages in each 30 s."""
+
+        @property
+        def backlog(self):
+            return max(stuck_at, 10 - clock.now // 30)
+
+    def sleep(_):
+        clock.now += 1
+
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, sleep=sleep)
+    monkeypatch.setattr("mclnn.stream.outputs.hub.time", clock)
+    Hub([output := Slow()], Controls()).close()
+    assert output.backlog == left
+    assert clock.now <= 300
