@@ -31,7 +31,25 @@ def _is_checkpoint(path: Path) -> bool:
     import zipfile
 
     with zipfile.ZipFile(path) as archive:
-        return any(name.endswith("/data.pkl") for name in archive.namelist())
+        [pickled] = (name for name in archive.namelist() if name.endswith("/data.pkl"))
+        return b"preset" in archive.read(pickled)
+
+
+def _is_results(path: Path) -> bool:
+    content = json.loads(path.read_bytes())
+    return list(content)[:2] in (["version", "experiments"], ["version", "models"])
+
+
+def _is_plot(path: Path) -> bool:
+    head = _head(path)
+    is_svg = head.startswith("<?xml") and "<!DOCTYPE svg" in head
+    return is_svg or head.startswith(("\x89PNG", "\xff\xd8\xff", "%PDF-"))
+
+
+def _is_report(path: Path) -> bool:
+    # The first release named no generator, and is known by its style.
+    marks = ('name="generator" content="mclnn"', "body{font-family:sans-serif;max-width:64em;")
+    return any(mark in _head(path) for mark in marks)
 
 
 def _is_label_track(path: Path) -> bool:
@@ -47,13 +65,10 @@ FEATURES = Kind(
     "a set of found features",
     lambda path: json.loads(path.read_bytes())["format"] == "mclnn-features",
 )
-RESULTS = Kind(
-    "an evaluation's results",
-    lambda path: json.loads(path.read_bytes()).keys() & {"experiments", "models"},
-)
+RESULTS = Kind("an evaluation's results", _is_results)
 LABEL_TRACK = Kind("a label track", _is_label_track)
-PLOT = Kind("a plot", lambda path: _head(path).startswith(("\x89PNG", "\xff\xd8", "%PDF", "<?xml")))
-REPORT = Kind("an mclnn report", lambda path: 'name="generator" content="mclnn"' in _head(path))
+PLOT = Kind("a plot", _is_plot)
+REPORT = Kind("an mclnn report", _is_report)
 
 
 def _head(path: Path) -> str:

@@ -30,8 +30,10 @@ DATE_AND_TIME = re.compile(
     re.VERBOSE,
 )
 # The words of a twelve-hour clock. Chinese, Japanese and Korean put theirs before the time.
-MORNING = re.compile(r"(?i)[\W_]*(?<![a-z])a\.?\s?m\.?(?![a-z\d])|上午|凌晨|午前|오전")
-AFTERNOON = re.compile(r"(?i)[\W_]*(?<![a-z])p\.?\s?m\.?(?![a-z\d])|下午|晚上|午後|오후")
+MORNING = re.compile(r"(?i)[\W_]*(?<![a-z])a\.?\s?m\.?(?![a-z\d])|\svorm\b\.?|上午|凌晨|午前|오전")
+AFTERNOON = re.compile(
+    r"(?i)[\W_]*(?<![a-z])p\.?\s?m\.?(?![a-z\d])|\snachm\b\.?|下午|晚上|午後|오후"
+)
 OFFSET = re.compile(
     r"""
     (?P<lead> [-_ (]* (?:UTC|GMT) | [_ (]* ) (?P<sign>[-+]) (?P<hours>1[0-4]|0?\d)
@@ -40,8 +42,13 @@ OFFSET = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 UTC_NAME = re.compile(r"(?:Z|[-_ (]*(?i:UTC|GMT))(?![A-Za-z+]|-\d)")
+# After an underscore, a word such as EAST or LEFT is likelier than a zone that is not listed.
 ABBREVIATION = re.compile(
-    r"[-_ (]*([ACEMP][SD]T|[CEW]ES?T|[BHIJK]ST|(?:A[CEKW]|NZ)[SD]T|MSK|SAST)(?![A-Za-z\d])"
+    r"""
+    [-_ (]* ( [ACEMP][SD]T | [CEW]ES?T | [BHIJK]ST | (?:A[CEKW]|NZ)[SD]T | (?:HK|SG|PH|PK|IC|BR)T
+            | SAST | MSK | WIB | (?<=[ (]) [A-Z]{2,3}T ) (?![A-Za-z\d])
+    """,
+    re.VERBOSE,
 )
 
 

@@ -25,6 +25,9 @@ THEIRS = [
     bytes(100),
     b"1\t2\tdog\nand my notes on it\n",
     b'{"version": 1}',
+    b'{"models": [], "version": 1}',
+    b'<?xml version="1.0"?>\n<notes/>',
+    OURS[files.CHECKPOINT].replace(b"preset", b"config"),
     b"<!doctype html><title>Mine</title>",
     OURS[files.MODEL].replace(b"mclnn", b"other"),
 ]

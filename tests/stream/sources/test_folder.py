@@ -92,6 +92,9 @@ OTHER = "20200202_020202.WAV"  # metadata wins over the name
         (OTHER, audiomoth("UTC-0:20"), "-00:20"),
         ("20260501T063000-0002.wav", WAV, "+02:00"),
         ("20260501T063000+2500.wav", WAV, None),
+        ("20260501_063000_EAST.wav", WAV, "+02:00"),
+        ("2026-05-01 06.30.00 NPT.wav", WAV, None),
+        ("20260501_063000_HKT.wav", WAV, None),
         ("20260501_063000 EST.wav", WAV, None),
         ("20260501_063000-0700.wav", WAV, None),
         ("20261025_023000.wav", WAV, None),  # the clocks go back, and this hour comes twice
@@ -121,6 +124,7 @@ def test_a_recordings_start_is_what_it_states_and_is_never_guessed(name, content
         ("录音 2026-05-02 下午3.15.20.wav", WAV, "15:15:20+02:00"),
         ("20260502T091156.250000+1000.wav", WAV, "09:11:56.250000+10:00"),
         ("20260502T091156-00:00.wav", WAV, "09:11:56+00:00"),
+        ("2026-05-02 um 11.15.20 nachm..wav", WAV, "23:15:20+02:00"),
         ("20260502T091156,5Z.wav", WAV, "09:11:56.500000+00:00"),
         ("a.wav", guano("2026-05-02T09:11:56.1234567-05:00"), "09:11:56.123456-05:00"),
     ],
