@@ -19,13 +19,17 @@ from .scene_recipe import SceneRecipe, piece_scores
 from .segment_recipe import SegmentRecipe, clip_logits
 
 
-def train_on_scenes(folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> Path:
-    if not preset.teachers:
-        return SceneRecipe(folder, preset, corpus, progress).complete()
-    require("teachers", "a preset with [teachers]")
-    from .teachers.distillation import Distillation
+def _train_on_scenes(
+    folder: Path, preset: Preset, corpus: Corpus, progress: Progress, start: Checkpoint | None
+) -> Path:
+    if preset.teachers:
+        require("teachers", "a preset with [teachers]")
+        from .teachers.distillation import Distillation
 
-    return Distillation(folder, preset, corpus, progress).complete()
+        return Distillation(folder, preset, corpus, progress, start).complete()
+    if start:
+        return FineTuning(folder, preset, corpus, progress, start).complete()
+    return SceneRecipe(folder, preset, corpus, progress).complete()
 
 
 class TrainingSet:
@@ -59,13 +63,11 @@ class TrainingSet:
         progress: Progress,
         start: Checkpoint | None = None,
     ) -> Path:
-        """Gives the finished checkpoint. With `start`, it is that model, fine-tuned."""
+        """Gives the finished checkpoint. With `start`, training begins from that model."""
         torch.set_flush_denormal(True)  # the tails of sounds would slow every step
         if not preset.segments:
             corpus = self._corpus.split(set(train), set(valid))
-            if start:
-                return FineTuning(folder, preset, corpus, progress, start).complete()
-            return train_on_scenes(folder, preset, corpus, progress)
+            return _train_on_scenes(folder, preset, corpus, progress, start)
         training, validation = (
             [self._prepared[clip] for clip in part if clip in self.readable]
             for part in (train, valid)

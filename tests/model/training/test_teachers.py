@@ -23,7 +23,7 @@ whisper_epochs = 30
 """
 
 
-def trained(capsys):
+def trained(capsys, start=None):
     from mclnn.model.training.checkpoint import Checkpoint
     from mclnn.model.training.training_set import TrainingSet
 
@@ -34,7 +34,7 @@ def trained(capsys):
     with progress_bars() as progress:
         every = [(clip, collection) for clip, _ in clips]
         training_set = TrainingSet(every, Path("data"), preset, Path("run/cache"), progress)
-        best = training_set.train(preset, train, valid, Path("run"), progress)
+        best = training_set.train(preset, train, valid, Path("run"), progress, start)
     return Checkpoint.load(best), capsys.readouterr().err
 
 
@@ -58,3 +58,10 @@ def test_teachers_learn_our_labels_judge_unknown_sounds_and_are_not_trained_twic
     again, _ = trained(capsys)
     assert {path: path.stat().st_mtime_ns for path in folder.iterdir()} == written
     np.testing.assert_allclose(*(one.network.output.weight.detach() for one in (again, checkpoint)))
+
+    Path("run/last.pt").unlink()
+    with torch.no_grad():
+        checkpoint.network.layers[0].weight.mul_(-100)  # batch norm hides the size; steps are small
+    continued, _ = trained(capsys, start=checkpoint)
+    first, then = (one.network.layers[0].weight.flatten() for one in (checkpoint, continued))
+    assert torch.cosine_similarity(first, then, dim=0) > 0.99
