@@ -113,7 +113,7 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
     # A rhythm on some channels raises these flags, each for so many seconds. Those of a cadence's
     # beginning last until the next longer pattern can have matched.
     # A negative time keeps a flag down.
-    rules = [
+    rules: list[tuple[Rhythm, list[int], dict[str, float]]] = [
         (Rhythm.ONSET, alarm, {"tone": 1.4}),
         (Rhythm.UNBROKEN, channels.pure, {"tone": -1.2, "not T3": -1.5}),
         (Rhythm.CLEAR_ONSET, channels.low, {"low tone": 1}),

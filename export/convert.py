@@ -45,8 +45,8 @@ def convert(checkpoint: Checkpoint, name: str = "model") -> Model:
     proto.graph.output.append(float_value("embedding", ["sources", "strides", embedding_size]))
     builder.declare_states()
     if known := checkpoint.known:
-        embeddings = Embeddings.pack(_array(known["embeddings"])[:, order], _array(known["labels"]))
-        store(proto, TeachingData(embeddings))
+        values, labels = _array(known["embeddings"])[:, order], _array(known["labels"])
+        store(proto, TeachingData(Embeddings.pack(values, labels, bits=4)))
     description = Description(
         labels=checkpoint.labels,
         thresholds={one: events.thresholds.get(one, events.threshold) for one in checkpoint.labels},

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from .modelfile import FORMAT_VERSION, METADATA_KEY, NEXT, Description, Model
 from .runtime import open_session
 
-OPSET, IR_VERSION = 18, 9
+OPSET, IR_VERSION = 18, 10
 END = np.iinfo(np.int64).max
 
 Operand = str | float | Sequence[int] | np.ndarray

@@ -1,6 +1,6 @@
 """What a model file keeps so that it can be taught: notes and embeddings, never audio.
 
-They lie in the file's `training_info`, which no runtime computes with, at one byte a value.
+They lie in the file's `training_info`, which no runtime computes with, at 4 or 8 bits a value.
 """
 
 import hashlib
@@ -25,6 +25,7 @@ from .modelfile import Model
 
 ROOM = -1  # the tag of an embedding that holds only the noise around an example
 EVENT_ID = re.compile(r"[0-9a-f]{32}")
+FOUR_BITS = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.UINT4)
 
 Method = Literal["examples", "device"]
 
@@ -38,9 +39,9 @@ class Embeddings:
     tags: NDArray[np.int32]  # [count]
 
     @classmethod
-    def pack(cls, values: Floats, tags: np.ndarray) -> "Embeddings":
-        """Rounds `values` [count, features] to one byte each."""
-        low, step = values.min(axis=0), np.ptp(values, axis=0) / 255 + 1e-12
+    def pack(cls, values: Floats, tags: np.ndarray, bits: Literal[4, 8] = 8) -> "Embeddings":
+        """Rounds each of `values` [count, features] to that many bits."""
+        low, step = values.min(axis=0), np.ptp(values, axis=0) / (2**bits - 1) + 1e-12
         codes = np.round((values - low) / step).astype(np.uint8)
         return cls(codes, np.stack([low, step]).astype(np.float32), tags.astype(np.int32))
 
@@ -130,7 +131,10 @@ def store(proto: onnx.ModelProto, data: TeachingData) -> None:
     if notes := [lesson.note for lesson in data.lessons]:
         graph.doc_string = TypeAdapter(list[Note]).dump_json(notes).decode()
     for number, embeddings in enumerate([data.known, *(one.embeddings for one in data.lessons)]):
-        for part, array in vars(embeddings).items():
+        parts = vars(embeddings)
+        if 0 < embeddings.codes.max(initial=0) < 2**4:
+            parts = parts | {"codes": embeddings.codes.astype(FOUR_BITS)}
+        for part, array in parts.items():
             graph.initializer.append(numpy_helper.from_array(array, f"{part}{number}"))
 
 
@@ -146,7 +150,9 @@ def recall(model: Model) -> TeachingData:
             numpy_helper.to_array(tensors[f"{part}{number}"]) for part in ("codes", "scale", "tags")
         )
         size = model.embedding_size
-        return Embeddings(codes.reshape(len(tags), size), scale.reshape(2, size), tags)
+        return Embeddings(
+            codes.astype(np.uint8).reshape(len(tags), size), scale.reshape(2, size), tags
+        )
 
     try:
         if any(map(onnx.external_data_helper.uses_external_data, tensors.values())):

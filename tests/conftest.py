@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -10,6 +11,8 @@ from hypothesis import settings
 
 from mclnn.export.modelfile import load_model
 
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
 

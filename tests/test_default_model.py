@@ -18,6 +18,7 @@ from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE
 
 ADDED_LABELS = {"smoke_alarm", "doorbell", "scream", "dishes", "door_slam", "running_water"}
+CADENCE_LABELS = ["co_alarm", "low_battery"]
 TIME = np.arange(60 * RATE) / RATE
 
 
@@ -29,7 +30,7 @@ def test_it_keeps_the_released_labels_and_stays_within_its_limits(model):
     description = model.description
     esc50 = {clip.label for clip in read_dataset(needs.shared("data/ESC-50"))}
     assert {*esc50, *ADDED_LABELS, "gun_shot", "speech", "music"} <= set(description.labels)
-    assert len(description.alert_labels) == 9
+    assert len(description.alert_labels) == 9 + len(CADENCE_LABELS)
     assert model_path("default").stat().st_size <= 6e6
     assert multiply_adds(model) / description.stride_seconds <= 45e6
 
@@ -75,5 +76,5 @@ def test_the_shipped_checkpoint_is_the_same_model(model):
     from mclnn.model.training.checkpoint import SHIPPED, Checkpoint
 
     checkpoint = Checkpoint.load(SHIPPED)
-    assert [*checkpoint.labels, "co_alarm", "low_battery"] == model.description.labels
+    assert [*checkpoint.labels, *CADENCE_LABELS] == model.description.labels
     assert verify(model, checkpoint.network) <= TOLERANCE

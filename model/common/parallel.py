@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from .errors import MclnnError, require
 from .processes import may_be_running
@@ -43,6 +44,11 @@ def end_with_parent(command: int) -> None:
     threading.Thread(target=watch, name="parent", daemon=True).start()
 
 
+def _start_worker(command: int, folder: Path) -> None:
+    os.chdir(folder)
+    end_with_parent(command)
+
+
 @contextmanager
 def workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     """Within it, `joblib.Parallel()` uses what the arguments ask for.
@@ -70,7 +76,8 @@ def _backend(jobs: int | None, scheduler: str | None) -> Iterator[None]:
     from joblib import parallel_config
 
     if not scheduler:
-        start = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
+        # joblib keeps its workers only while these are the same, so none stays in an old folder.
+        start = {"initializer": _start_worker, "initargs": (os.getpid(), Path.cwd())}
         with parallel_config("loky", n_jobs=jobs or -1, **start):
             yield
         return

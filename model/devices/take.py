@@ -56,7 +56,8 @@ def find_sound(peaks: Peaks, *, force: bool = False) -> SteadySound | None:
     level_db, room = peaks.level_db, room_db(peaks.level_db)
     power = np.maximum(10 ** (level_db / 10) - 10 ** (room / 10), 0)
     power[:, : round(PITCH_RANGE_HZ[0] / BIN_HZ)] = 0
-    tops = (level_db == largest_near(level_db, 1, 1, axis=1)) & (level_db >= room + ABOVE_ROOM_DB)
+    tops: NDArray[np.bool_] = level_db == largest_near(level_db, 1, 1, axis=1)
+    tops &= level_db >= room + ABOVE_ROOM_DB
     tops &= peaks.contrast_db >= PEAK_CONTRAST_DB
     tops &= (peaks.hz >= PITCH_RANGE_HZ[0]) & (peaks.hz <= PITCH_RANGE_HZ[1])
     tops &= level_db > level_db[tops].max(initial=-np.inf) + USEFUL_DB[0]
@@ -69,7 +70,8 @@ def find_sound(peaks: Peaks, *, force: bool = False) -> SteadySound | None:
     weights = tops * ramp(level_db - level_db[steady].max(), USEFUL_DB)
     weights *= ramp(peaks.contrast_db, USEFUL_CONTRAST_DB)
     steps = _main_sound((steady * weights).sum(axis=1))
-    hz, tops, steady, power, weights = (x[steps] for x in (peaks.hz, tops, steady, power, weights))
+    hz, power, weights = peaks.hz[steps], power[steps], weights[steps]
+    tops, steady = tops[steps], steady[steps]
     # The beginning matters most, since it decides how soon the device is known.
     weights /= 1 + np.arange(len(weights))[:, None] / EARLY_STEPS
     weights[~steady] *= UNSTEADY_WEIGHT
@@ -124,7 +126,7 @@ def _main_pitches(hz: Floats, weights: np.ndarray) -> np.ndarray:
     heaviest, grid_hz = 0.0, 5
     while len(hz) and len(pitches) < MAX_PITCHES:
         totals = np.bincount(np.round(hz / grid_hz).astype(int), weights)
-        centre = grid_hz * np.convolve(totals, [1, 2, 1])[1:-1].argmax(keepdims=True)
+        centre = grid_hz * np.convolve(totals, [1, 2, 1])[1:-1].argmax(axis=0, keepdims=True)
         near = np.abs(hz - centre) <= 2 * (grid_hz + tolerance_hz(centre))
         heaviest = max(heaviest, weights[near].sum())
         if weights[near].sum() >= LEAST_PITCH_SHARE * heaviest:

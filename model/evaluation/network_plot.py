@@ -33,8 +33,8 @@ def first_layer(network: Network, mel: np.ndarray) -> Figure:
     inputs = network.normalise(torch.as_tensor(mel)[None])
     inputs = network.z_score(inputs) if network.z_score else inputs
     left, right = bottom.subplots(1, 2)
-    left.imshow(inputs[0].T, **image)
+    left.imshow(inputs[0].T.numpy(), **image)
     left.set(title="A test clip, as the layer gets it", xlabel="frame", ylabel="feature")
-    right.imshow(block(inputs)[0].T, **image)
+    right.imshow(block(inputs)[0].T.numpy(), **image)
     right.set(title="The layer's output", xlabel="frame", ylabel="node")
     return figure

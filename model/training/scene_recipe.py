@@ -29,7 +29,7 @@ from .resume import resumed
 from .scenes import Batch, Scenes
 
 VALID_BATCHES = 60
-KNOWN_SOUNDS = 2_700  # each takes a byte a feature in the exported file
+KNOWN_SOUNDS = 2_000  # each takes half a byte a feature in the exported file
 KNOWN_SURPLUS = 3  # this many times more are drawn, so that brief sounds get their share too
 REPORTS = 8  # how often a run reports its validation accuracy
 MISTAKE_MEMORY = 0.6  # the share of a piece's past mistakes that outlasts its next scene

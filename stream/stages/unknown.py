@@ -11,6 +11,7 @@ PAUSE_SECONDS = 1.0  # after this pause, what follows a claimed sound needs its 
 MAX_SECONDS = 600.0  # what goes on for longer is the room's new level
 # A sound that varies less than this, and that the model takes for background, is a new room tone.
 STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
+SAME_ROOM_DB = 3.0  # steady sound this near the level before a dropout is the same room, back again
 
 
 @dataclass
@@ -31,6 +32,7 @@ class LoudSounds:
     def __init__(self, step_seconds: float) -> None:
         self._step = step_seconds
         self._room_db: float | None = None
+        self._before_dropout_db = DROPOUT_DB  # the room's level when there last was audio
         self.sound: LoudSound | None = None
 
     def push(
@@ -72,12 +74,16 @@ class LoudSounds:
             self._room_db += change / 4
         else:
             self._room_db += min(max(change, -ROOM_FALL_DB * self._step), ROOM_RISE_DB * self._step)
+        if level_db > DROPOUT_DB and abs(change) < SAME_ROOM_DB:
+            self._before_dropout_db = self._room_db
 
     def _judge(self, sound: LoudSound) -> None:
         later = sound.first_decisions[len(sound.first_decisions) // 2 :]
         levels_db, backgrounds = zip(*later, strict=True)
         level_db = fmean(levels_db)
-        if sound.peak_db - level_db < STEADY_DB and fmean(backgrounds) > BACKGROUND_VOTE:
+        is_back = abs(level_db - self._before_dropout_db) < SAME_ROOM_DB
+        is_room = is_back or fmean(backgrounds) > BACKGROUND_VOTE
+        if is_room and sound.peak_db - level_db < STEADY_DB:
             self.sound, self._room_db = None, level_db
         else:
             sound.unknown = True

@@ -45,7 +45,7 @@ def fit(values: Floats, classes: np.ndarray, folds: np.ndarray, untaught: int) -
 
 def _discriminants(products: Floats, sums: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
     """Weights, biases and means, from the rows' outer products and each class's sum and count."""
-    means: Floats = sums / np.maximum(counts, 1)[:, None]
+    means = (sums / np.maximum(counts, 1)[:, None]).astype(sums.dtype)
     covariance = (products - means.T @ sums) / counts.sum()
     covariance[np.diag_indices(len(covariance))] += SHRINKAGE * covariance.diagonal().mean() + 1e-9
     weights = np.linalg.solve(covariance, means.T)
