@@ -31,7 +31,6 @@ WITHOUT = {
     "STEADY_DOUBT": 0,
     "RIVAL_DOUBT": 0,
     "BACKDROP_DOUBT": 0,
-    "FAINT_DB": 1e-9,
     "RELEASE": 1,
     "FADE_DB": 999,
 }

@@ -28,7 +28,7 @@ class LabelRule(Table):
 class Rules(LabelRule):
     """[rules]: the rule for every label, and which labels are reported."""
 
-    min_level_db: Level | None = -60.0
+    min_level_db: Level | None = -80.0
     confirm_seconds: Seconds | None = 0.2
     watch: list[str] = []
     ignore: list[str] = []

@@ -23,7 +23,6 @@ STEADY_DOUBT = 0.6  # the sound does not stand out
 RIVAL_DOUBT = 0.4  # another label is on
 BACKDROP_DOUBT = 0.8  # people have been talking, or music playing; alerts are never doubted for it
 BACKDROP_SECONDS = 2.0  # talk and music are remembered for about this long
-FAINT_DB = 20.0  # the threshold climbs to 1 over this many decibels down to the minimum level
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
 FADE_DB = 30.0  # and while the level stays within this of its loudest
 ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
@@ -202,7 +201,7 @@ class Detector:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            threshold = self._threshold(label, recent_db, steady)
+            threshold = self._threshold(label, steady)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
@@ -210,10 +209,9 @@ class Detector:
                 changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
-    def _threshold(self, label: str, level_db: float, steady: bool) -> float:
+    def _threshold(self, label: str, steady: bool) -> float:
         """The rule's own, moved toward 1 by each reason for doubt."""
-        rule = self._rules[label]
-        room = (1 - rule.threshold) * min(1, (level_db - rule.min_level_db) / FAINT_DB)
+        room = 1 - self._rules[label].threshold
         if steady:
             room *= 1 - STEADY_DOUBT
         if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:

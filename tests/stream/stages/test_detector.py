@@ -58,8 +58,8 @@ def test_two_sounds_can_be_on_at_once_but_a_weak_runner_up_is_not_announced(dete
 
 @pytest.mark.parametrize(
     ("before", "level_db"),
-    [(QUIET, -52), ((30, -20, {}), -20), ((10, -40, {"speech": 0.95}), -20)],
-    ids=["faint", "steady", "after speech"],
+    [((30, -20, {}), -20), ((10, -40, {"speech": 0.95}), -20)],
+    ids=["steady", "after speech"],
 )
 def test_in_doubt_a_sound_needs_a_higher_score(detect, before, level_db):
     assert "cat" in labels(detect(QUIET, (1.5, -20, {"cat": 0.6})))
@@ -73,8 +73,16 @@ def test_talk_casts_no_doubt_on_an_alert(detect):
 
 
 def test_nothing_below_the_minimum_level_and_no_background_is_announced(detect):
-    assert detect(QUIET, (5, -61, {"dog": 1}), (5, -20, {"background": 1})) == []
-    assert labels(detect(QUIET, (5, -61, {"dog": 1}), min_level_db=-90)) == ["dog"]
+    faint = (5, -100, {}), (5, -81, {"dog": 1})
+    assert detect(*faint, (5, -20, {"background": 1})) == []
+    assert labels(detect(*faint, min_level_db=-90)) == ["dog"]
+
+
+def test_a_camera_with_low_gain_hears_as_soon_as_a_loud_microphone(detect):
+    [loud, _], [faint, _] = (
+        detect((5, level_db - 20, {}), (3, level_db, {"dog": 0.5})) for level_db in (-20, -78)
+    )
+    assert loud.decided == faint.decided
 
 
 STRETCH = st.tuples(
