@@ -90,7 +90,7 @@ def _input_mix(architecture: Architecture) -> np.ndarray:
     return np.array([[1, 0], [norm.CONTRAST_SCALE, -norm.CONTRAST_SCALE]])[:size, :size]
 
 
-def _folded(block: net.Block) -> tuple[np.ndarray, np.ndarray]:
+def _folded(block: net.ActivatedLayer) -> tuple[np.ndarray, np.ndarray]:
     """The gain and the bias of each node, once batch norm is folded in."""
     bias, batch = block.layer.bias, block.norm
     if batch is None or batch.running_mean is None or batch.running_var is None:
@@ -134,7 +134,7 @@ def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, No
         value = op("Div", op("Sub", value, _array(z_score.mean)), _array(z_score.spread))
     order, early = np.arange(0), []
     for number, block in enumerate(network.blocks, 1):
-        assert isinstance(block, net.Block)
+        assert isinstance(block, net.ActivatedLayer)
         layer, state = block.layer, f"layer{number}"
         value = _in_own_order(builder, value, order)
         if layer.spec.shared:
@@ -155,7 +155,7 @@ def _layers(builder: Builder, value: str, network: net.Network) -> tuple[str, No
 
 
 def _shared_layer(
-    builder: Builder, image: str, block: net.Block, state: str, mix: np.ndarray | None
+    builder: Builder, image: str, block: net.ActivatedLayer, state: str, mix: np.ndarray | None
 ) -> str:
     """One convolution. With a `mix`, the layer's real input is `mix` times the image's channels."""
     layer, spec = block.layer, block.layer.spec
@@ -171,7 +171,9 @@ def _shared_layer(
     return _activated(builder, summed, block.activation, np.s_[:, None, None])
 
 
-def _masked_layer(builder: Builder, value: str, block: net.Block, state: str) -> tuple[str, Nodes]:
+def _masked_layer(
+    builder: Builder, value: str, block: net.ActivatedLayer, state: str
+) -> tuple[str, Nodes]:
     layer, spec = block.layer, block.layer.spec
     gain, bias = _folded(block)
     frames = builder.after_past(value, state, [spec.past_frames, layer.features], 1)

@@ -178,7 +178,7 @@ class MinuteLevels:
 
 
 @dataclass(frozen=True)
-class Clip:
+class EventClip:
     """An `end` with its audio. The hub has it saved, and sends the outputs the `end` alone."""
 
     end: Event
@@ -192,7 +192,7 @@ class Clip:
 
 
 Line = Event | Scores | Status | Pause | Acknowledged | Summary
-Message = Line | Opened | Ongoing | Failed | Frames | Decisions | MinuteLevels | Clip
+Message = Line | Opened | Ongoing | Failed | Frames | Decisions | MinuteLevels | EventClip
 
 
 def to_json(line: Line) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from ..network.network import Block, Network
+from ..network.network import ActivatedLayer, Network
 
 SHOWN_NODES = 8
 
@@ -15,7 +15,7 @@ def first_layer(network: Network, mel: np.ndarray) -> Figure:
     figure = Figure((10, 9), layout="constrained")
     top, middle, bottom = figure.subfigures(3, squeeze=False).flat
     block = network.blocks[0]
-    assert isinstance(block, Block)
+    assert isinstance(block, ActivatedLayer)
     mask, weights = block.layer.mask.numpy(), block.layer.masked_weights().numpy()
     image = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
     axes = top.subplots()

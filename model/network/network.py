@@ -25,7 +25,7 @@ def dropped(values: Tensor, share: float, training: bool) -> Tensor:
     return values * (torch.rand_like(values).ge_(share) / (1 - share))
 
 
-class Block(nn.Module):
+class ActivatedLayer(nn.Module):
     """A conditional layer with its batch norm, residual link and transfer function."""
 
     def __init__(self, spec: Layer, bands: int, channels: int, network: Architecture) -> None:
@@ -71,7 +71,7 @@ class Network(nn.Module):
                 )
                 bands, channels = 1, spec.nodes
             else:
-                block = Block(spec, bands, channels, architecture)
+                block = ActivatedLayer(spec, bands, channels, architecture)
                 self.blocks.append(block)
                 bands, channels = block.layer.out_bands, spec.nodes
                 early_features += bands * spec.pooled_nodes

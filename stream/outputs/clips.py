@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from ...model.common.errors import MclnnError
 from ..controls import Controls
 from ..history.clip_files import name_part
-from ..messages import Clip, Event, Message, NoClip, Ongoing, Scores
+from ..messages import Event, EventClip, Message, NoClip, Ongoing, Scores
 from ..settings import Clips
 from ..settings.rules import UNKNOWN_SOUND
 from ..snapshot import Setup
@@ -33,7 +33,7 @@ KEEPING_SPEECH = "keep_speech = true under [clips] keeps such clips"
 class PendingClip:
     """A clip on its way to the disk."""
 
-    clip: Clip
+    clip: EventClip
     of_recording: bool
     since: float = field(default_factory=time.monotonic)
     done: threading.Event = field(default_factory=threading.Event)
@@ -78,11 +78,11 @@ class ClipSaver(QueuedOutput[PendingClip]):
         self._keeps_speech_unasked = unasked
 
     def attach(self, messages: list[Message]) -> list[Message]:
-        """The messages that can go out now, with an `end` in the place of each `Clip`."""
+        """The messages that can go out now, with an `end` in the place of each `EventClip`."""
         deadline = time.monotonic() + PAUSE_SECONDS
         for message in messages:
             self._count(message)
-            if not isinstance(message, Clip):
+            if not isinstance(message, EventClip):
                 self._held.append(message)
                 continue
             pending = PendingClip(message, message.source in self._recordings)
@@ -109,7 +109,7 @@ class ClipSaver(QueuedOutput[PendingClip]):
             )
 
     def _count(self, message: Message) -> None:
-        if isinstance(message, Clip):
+        if isinstance(message, EventClip):
             self._ended += not message.again
         elif isinstance(message, Event) and message.no_clip == "speech":
             self._ended += 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..engines.models import AnyModel
-from ..messages import Clip, Decisions, Frames, Message, Opened, Scores
+from ..messages import Decisions, EventClip, Frames, Message, Opened, Scores
 from ..settings import Settings
 from ..sources.base import Source
 from ..sources.reader import Arrivals
@@ -106,6 +106,6 @@ def hear_recordings(
 def _bytes(message: Message) -> int:
     """About how much memory it takes."""
     match message:
-        case Clip(samples=array) | Frames(mel=array) | Decisions(votes=array):
+        case EventClip(samples=array) | Frames(mel=array) | Decisions(votes=array):
             return array.nbytes
     return 4_000 if isinstance(message, Scores) else 400

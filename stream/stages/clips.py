@@ -9,7 +9,7 @@ import numpy as np
 
 from ...export.modelfile import Description
 from ...model.audio.frontend import Floats
-from ..messages import Clip, Event, Message, Scores
+from ..messages import Event, EventClip, Message, Scores
 from ..settings import Clips
 from .rules import Rule
 
@@ -50,7 +50,7 @@ class OpenClip:
 
 
 class ClipCutter:
-    """Turns each `end` into a `Clip`, once the audio after the event has been heard.
+    """Turns each `end` into an `EventClip`, once the audio after the event has been heard.
 
     Only that line waits; all others pass at once. Audio stays in memory until then, so speech
     never touches the disk.
@@ -132,11 +132,15 @@ class ClipCutter:
             if not clip.announced:
                 messages.append(self._message(clip.end, clip.cut))
             elif not clip.cut.private:
-                messages.append(Clip(clip.end, clip.cut.samples, self._rate, again=True))
+                messages.append(EventClip(clip.end, clip.cut.samples, self._rate, again=True))
         return messages
 
     def _message(self, end: Event, cut: ClipAudio) -> Message:
-        return replace(end, no_clip="speech") if cut.private else Clip(end, cut.samples, self._rate)
+        return (
+            replace(end, no_clip="speech")
+            if cut.private
+            else EventClip(end, cut.samples, self._rate)
+        )
 
     def _cut(self, first: float, last: float) -> ClipAudio:
         parts, private = [], False

@@ -12,7 +12,7 @@ from ...export.modelfile import Description
 from ...model.audio.conditioning import Conditioner
 from ...model.audio.frontend import Floats
 from ...model.network.architecture import BACKGROUND
-from ..messages import Clip, Decisions, Event, Frames, Message, Ongoing, Scores, Summary, now
+from ..messages import Decisions, Event, EventClip, Frames, Message, Ongoing, Scores, Summary, now
 from ..settings import Settings, SourceSettings
 from ..snapshot import RecentAudio
 from .clips import ClipCutter
@@ -266,7 +266,7 @@ class SourceStages:
             return messages
         result: list[Message] = []
         for message in messages:
-            if not isinstance(message, Clip):
+            if not isinstance(message, EventClip):
                 result.append(message)
                 continue
             end = replace(message.end, audio=message.samples, audio_rate=message.rate)

@@ -8,7 +8,7 @@ import pytest
 from mclnn.stream.controls import Controls
 from mclnn.stream.history import edits
 from mclnn.stream.history.reader import Filter
-from mclnn.stream.messages import Clip, now
+from mclnn.stream.messages import EventClip, now
 from mclnn.stream.outputs.clip_store import ClipStore
 from mclnn.stream.outputs.clips import ClipSaver
 from tests.rigs import outputs, sounds
@@ -88,7 +88,7 @@ def test_a_recording_s_clip_is_named_by_its_place_and_written_once_wherever_the_
     written = []
     for source in ("/media/card/walk.wav", "copy/walk.flac"):
         _, end = event("dog", None, source=source, time=3725.5)
-        [saved] = hear(source, [Clip(end, AUDIO, sounds.RATE)])
+        [saved] = hear(source, [EventClip(end, AUDIO, sounds.RATE)])
         written.append((Path(saved.clip).name, Path(saved.clip).stat().st_ino))
     assert written[0] == written[1]
     assert written[0][0].startswith("01h02m05s_walk_dog_mclnn-")
@@ -99,6 +99,6 @@ def test_clips_that_are_withheld_for_speech_are_told(live):
     _, end = event("dog", now())
     withheld = replace(end, no_clip="speech")
     with outputs.warnings_logged() as warnings:
-        hear("yard", [withheld, Clip(end, AUDIO, sounds.RATE), withheld], live)
+        hear("yard", [withheld, EventClip(end, AUDIO, sounds.RATE), withheld], live)
     assert len(warnings) == 1 + live
     assert warnings[-1].startswith("2 of 3 clips were withheld")

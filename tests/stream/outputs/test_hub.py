@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from mclnn.stream.controls import Controls
-from mclnn.stream.messages import Clip, Event, Failed, Status, now
+from mclnn.stream.messages import Event, EventClip, Failed, Status, now
 from mclnn.stream.outputs import clips
 from mclnn.stream.outputs.hub import Hub
 from mclnn.stream.outputs.output import Output
@@ -18,7 +18,7 @@ from tests.rigs.commands import until
 
 START = Event("start", "yard", "dog", 1, 1.5, 0.9, now(), id="a" * 32)
 END = replace(START, type="end", time=2, decided=5, duration=1)
-CLIP = Clip(END, sounds.hiss(1), sounds.RATE)
+CLIP = EventClip(END, sounds.hiss(1), sounds.RATE)
 
 
 class Told(Output):

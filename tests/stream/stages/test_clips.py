@@ -10,7 +10,7 @@ import soundfile
 
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.common.roles import Roles
-from mclnn.stream.messages import Clip, Event
+from mclnn.stream.messages import Event, EventClip
 from mclnn.stream.settings import Settings, SourceSettings
 from mclnn.stream.stages.pipeline import Pipeline
 from mclnn.stream.stages.source_stages import Extras
@@ -109,14 +109,14 @@ def cut(model, samples, block_seconds, **clips):
         pipeline.push(source, samples[first : first + size, None], sounds.RATE)
         messages += [(source.seconds, one) for one in pipeline.step()]
     messages += [(source.seconds, one) for one in pipeline.leave(source)]
-    return [(at, one) for at, one in messages if isinstance(one, Event | Clip)]
+    return [(at, one) for at, one in messages if isinstance(one, Event | EventClip)]
 
 
 @pytest.mark.parametrize("block_seconds", [0.1, 60])
 def test_a_long_after_seconds_gives_whole_clips_and_holds_up_no_start(model, block_seconds):
     knock, siren = sounds.sound("door_wood_knock", 3, 5), sounds.sound("siren", 0, 12)
     messages = cut(model, np.concatenate([knock, siren]), block_seconds, after_seconds=10)
-    assert [type(one) for _, one in messages] == [Event, Event, Clip, Clip]
+    assert [type(one) for _, one in messages] == [Event, Event, EventClip, EventClip]
     for at, start in messages[:2]:
         assert at - start.decided < block_seconds
     for _, clip in messages[2:]:
