@@ -12,7 +12,7 @@ from ...model.audio.frontend import Floats
 from ...model.network.architecture import BACKGROUND
 from ..settings.rules import UNKNOWN_SOUND
 from .rules import Rule
-from .unknown import LoudSounds
+from .unknown import LoudSounds, Moment
 
 # These were chosen on validation data; docs/model.md says how.
 RISE_DB = 6.0  # a sound stands out when it is this far above the floor
@@ -92,8 +92,13 @@ class Detector:
         self._loud = LoudSounds(self._step)
         self._talk = 0.0  # the recent mean of the highest vote for speech or music
 
-    def push(self, start: float, votes: Floats, levels_db: list[float]) -> list[Change]:
-        """Takes the votes [decisions, labels] and the levels that follow the time `start`."""
+    def push(
+        self, start: float, votes: Floats, levels_db: list[float], rumbles: list[bool] | None = None
+    ) -> list[Change]:
+        """Takes the votes [decisions, labels] and the levels that follow the time `start`.
+
+        `rumbles` says which of the decisions hold little but low pitches.
+        """
         candidates: dict[int, dict[str, float]] = defaultdict(dict)
         rows, columns = np.nonzero(votes >= self._releases)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
@@ -109,7 +114,8 @@ class Detector:
                 backdrop = max((high.get(label, 0) for label in self._backdrop), default=0)
                 self._talk += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
-            changes += self._unknown_sound(time, level_db, backgrounds[row], candidates[row])
+            moment = Moment(level_db, backgrounds[row], bool(rumbles and rumbles[row]))
+            changes += self._unknown_sound(time, moment, candidates[row])
         return [change for change in changes if self._rules[change.label].watched]
 
     def close(self, time: float) -> list[Change]:
@@ -130,12 +136,10 @@ class Detector:
                 self._onset, self._peak_db = time - self._step, level_db
             self._stood_out, self._peak_db = time, max(self._peak_db, level_db)
 
-    def _unknown_sound(
-        self, time: float, level_db: float, background: float, votes: dict[str, float]
-    ) -> list[Change]:
+    def _unknown_sound(self, time: float, moment: Moment, votes: dict[str, float]) -> list[Change]:
         """Keeps `unknown_sound` on while there is a loud sound that no label has claimed."""
         loud, rule = self._loud, self._rules[UNKNOWN_SOUND]
-        loud.push(time, level_db, background, rule.min_level_db, self._longest_pause(UNKNOWN_SOUND))
+        loud.push(time, moment, rule.min_level_db, self._longest_pause(UNKNOWN_SOUND))
         if loud.sound:
             for label, sound in self.on.items():
                 if label != UNKNOWN_SOUND:

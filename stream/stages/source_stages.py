@@ -22,6 +22,7 @@ from .levels import LevelMeter
 from .ring import Framer, Ring
 from .rules import Rule
 from .stillness import Stillness
+from .unknown import RumbleFinder
 from .vote import RunningVote
 
 RECENT_AUDIO_SECONDS = 60.0
@@ -58,6 +59,7 @@ class UnbrokenAudio:
         strides = math.ceil(description.ring_frames / description.stride_frames)
         self.ring = Ring(strides * description.stride_frames, description.frame_size)
         self.stillness = Stillness(front_end.rate)
+        self.rumble = RumbleFinder(front_end)
         self.meter: LevelMeter | None = None  # from its first step on, if levels are measured
         self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
         self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
@@ -184,7 +186,8 @@ class SourceStages:
             stretch.remember(samples)
         votes = self._vote.push(scores)
         self.votes, self.level_db = votes[-1], levels_db[-1]
-        changes = self.detector.push(start, votes, levels_db)
+        rumbles = stretch.rumble.find(frames, len(votes))
+        changes = self.detector.push(start, votes, levels_db, rumbles)
         if self._extras.scores:
             messages = self._with_scores(changes, start, votes)
         else:

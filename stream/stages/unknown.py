@@ -2,6 +2,11 @@
 
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.audio.frontend import Floats, FrontEnd, band_edges_hz
 
 LOUD_DB = 14.0  # a loud sound stands this far above the room's level
 ROOM_RISE_DB, ROOM_FALL_DB = 2.0, 6.0  # how far the room's level can move in a second
@@ -12,6 +17,29 @@ MAX_SECONDS = 600.0  # what goes on for longer is the room's new level
 # A sound that varies less than this, and that the model takes for background, is a new room tone.
 STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
 SAME_ROOM_DB = 3.0  # steady sound this near the level before a dropout is the same room, back again
+# Wind on the microphone has nearly all its power at low pitches, and lasts longer than a thump.
+RUMBLE_HZ, RUMBLE_SHARE, GUST_SECONDS = 250.0, 0.9, 0.7
+
+
+class Moment(NamedTuple):
+    """What one decision says of the sound."""
+
+    level_db: float
+    background: float  # the model's vote for it
+    rumbles: bool
+
+
+class RumbleFinder:
+    """Tells which decisions hold little but low pitches."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        is_low = band_edges_hz(front_end)[1:-1] < RUMBLE_HZ
+        self._weights = (is_low - RUMBLE_SHARE).astype(np.float32)
+
+    def find(self, frames: Floats, decisions: int) -> list[bool]:
+        """Takes the frames of that many decisions. Each begins with the mel bands."""
+        excess = frames[:, : len(self._weights)].dot(self._weights)
+        return (excess.reshape(decisions, -1).sum(axis=1) > 0).tolist()
 
 
 @dataclass
@@ -23,7 +51,7 @@ class LoudSound:
     peak_db: float
     claimed: bool = False
     unknown: bool = False  # the labels have had their time, and none has claimed it
-    first_decisions: list[tuple[float, float]] = field(default_factory=list)  # level, background
+    first_moments: list[Moment] = field(default_factory=list)
 
 
 class LoudSounds:
@@ -35,10 +63,9 @@ class LoudSounds:
         self._before_dropout_db = DROPOUT_DB  # the room's level when there last was audio
         self.sound: LoudSound | None = None
 
-    def push(
-        self, time: float, level_db: float, background: float, min_level_db: float, hold: float
-    ) -> None:
-        """Takes one decision's level, and its vote for the background."""
+    def push(self, time: float, moment: Moment, min_level_db: float, hold: float) -> None:
+        """Takes one decision. An unknown sound ends after a pause of `hold` seconds."""
+        level_db = moment.level_db
         if self._room_db is None:
             self._room_db = level_db
         loud = level_db >= max(self._room_db + LOUD_DB, min_level_db)
@@ -53,7 +80,7 @@ class LoudSounds:
         if not loud or sound.claimed:
             self._follow(level_db)
         if not (sound.claimed or sound.unknown):
-            sound.first_decisions.append((level_db, background))
+            sound.first_moments.append(moment)
             if time - sound.onset >= CLAIM_SECONDS:
                 self._judge(sound)
         elif time - sound.heard > (hold if sound.unknown else PAUSE_SECONDS):
@@ -78,12 +105,15 @@ class LoudSounds:
             self._before_dropout_db = self._room_db
 
     def _judge(self, sound: LoudSound) -> None:
-        later = sound.first_decisions[len(sound.first_decisions) // 2 :]
-        levels_db, backgrounds = zip(*later, strict=True)
-        level_db = fmean(levels_db)
+        later = sound.first_moments[len(sound.first_moments) // 2 :]
+        level_db = fmean(one.level_db for one in later)
+        is_background = fmean(one.background for one in later) > BACKGROUND_VOTE
         is_back = abs(level_db - self._before_dropout_db) < SAME_ROOM_DB
-        is_room = is_back or fmean(backgrounds) > BACKGROUND_VOTE
-        if is_room and sound.peak_db - level_db < STEADY_DB:
+        loudest = [one for one in sound.first_moments if one.level_db > sound.peak_db - STEADY_DB]
+        is_gust = len(loudest) * self._step >= GUST_SECONDS and all(one.rumbles for one in loudest)
+        if (is_back or is_background) and sound.peak_db - level_db < STEADY_DB:
             self.sound, self._room_db = None, level_db
+        elif is_gust and is_background:
+            sound.claimed = True
         else:
             sound.unknown = True
