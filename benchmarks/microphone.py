@@ -13,8 +13,10 @@ import numpy as np
 
 from mclnn.export.modelfile import model_path
 from mclnn.model.audio.decoder import read_audio
+from mclnn.stream import teach_sound
 from tests.rigs.commands import Listening
 from tests.rigs.needs import ROOT
+from tests.rigs.receivers import Ntfy
 from tests.rigs.servers import SoundServer
 from tests.rigs.sounds import RATE, busy_room, hiss, save
 from tests.rigs.terminal import Terminal
@@ -29,15 +31,29 @@ DEVICE = "default"  # the name under which a desktop offers its sound server
 SETTLE_SECONDS = 7.0
 START_SECONDS = 20.0  # the room is already sounding while a program starts
 BASELINE, JSON, DISPLAY = "YAMNet's shape in a bare loop", "--json", "the display, at 80x24"
+HOUSEHOLD, DEVICES = "history, alerts, twelve devices and the page", 12
 
 Environment = dict[str, str]
 Program = Callable[[Environment], AbstractContextManager[int]]  # gives its pid once it listens
+
+
+def with_devices(folder: Path, model: str) -> Path:
+    """The model, taught tunes of four beeps at random pitches."""
+    random, time = np.random.default_rng(0), np.arange(RATE // 4) / RATE
+    taught = folder / "devices.onnx"
+    for number in range(DEVICES):
+        beeps = np.sin(2 * np.pi * random.uniform(600, 3_500, (4, 1)) * time) * (time < 0.2)
+        take = np.pad(0.2 * beeps.ravel(), RATE) + hiss(3)
+        base = taught if number else model
+        teach_sound(f"device_{number}", take, taught, rate=RATE, model=base, method="device")
+    return taught
 
 
 def programs(folder: Path, model: str) -> dict[str, Program]:
     graph = folder / "yamnet.onnx"
     graph.write_bytes(yamnet_graph())
     flags = ("--device", "0", "--model", model, "--provider", "cpu")
+    devices = with_devices(folder, model)
 
     @contextmanager
     def bare_loop(environment: Environment) -> Iterator[int]:
@@ -56,13 +72,22 @@ def programs(folder: Path, model: str) -> dict[str, Program]:
             yield listener.process.pid
 
     @contextmanager
+    def household(environment: Environment) -> Iterator[int]:
+        with Ntfy() as ntfy:
+            more = ("--model", devices, "--web", 0, "--notify", ntfy.url("home"))
+            own_data = environment | {"XDG_DATA_HOME": str(folder)}
+            with Listening(*flags, *more, env=own_data) as listener:
+                listener.expect(state="listening")
+                yield listener.process.pid
+
+    @contextmanager
     def display(environment: Environment) -> Iterator[int]:
         with Terminal(environment=environment) as terminal:
             terminal.enter("exec", "mclnn-listen", *flags)
             terminal.expect("dBFS")
             yield terminal.pid()
 
-    return {BASELINE: bare_loop, JSON: json_lines, DISPLAY: display}
+    return {BASELINE: bare_loop, JSON: json_lines, DISPLAY: display, HOUSEHOLD: household}
 
 
 @contextmanager

@@ -14,7 +14,7 @@ QUIET = (5, -70, {})
 
 @pytest.fixture(scope="module")
 def detect(model):
-    def run(*stretches, **rules):
+    def run(*stretches, rumbles=False, **rules):
         """Each stretch is its seconds, its level and its votes."""
         description, votes, levels = model.description, [], []
         for seconds, level_db, high in stretches:
@@ -23,7 +23,8 @@ def detect(model):
         rules = {"threshold": 0.4} | rules
         settled = rules_for(Settings(rules=rules), SourceSettings(input="-"), description)
         detector = Detector(description, settled)
-        return detector.push(0, np.float32(votes), levels) + detector.close(len(levels) / 10)
+        changes = detector.push(0, np.float32(votes), levels, [rumbles] * len(levels))
+        return changes + detector.close(len(levels) / 10)
 
     return run
 
@@ -138,3 +139,14 @@ def test_a_label_that_comes_late_takes_over_from_unknown_sound(detect):
 def test_a_general_hold_does_not_break_up_a_co_alarm_whose_groups_lie_far_apart(detect):
     groups = [(1, -20, {"co_alarm": 1}), (59, -70, {})] * 3
     assert labels(detect(QUIET, *groups, hold_seconds=3)) == ["co_alarm"]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "background", "rumbles", "unknown"),
+    [(1.5, 1, True, False), (1.5, 1, False, True), (1.5, 0, True, True), (0.2, 1, True, True)],
+    ids=["a gust", "a drawer", "bass through a wall", "a thump"],
+)
+def test_of_loud_sounds_only_a_gust_leaves_no_event(detect, seconds, background, rumbles, unknown):
+    after = (5, -60, {"background": background})
+    changes = detect(ROOM, (seconds, -35, {"background": background}), after, rumbles=rumbles)
+    assert labels(changes) == ["unknown_sound"] * unknown
