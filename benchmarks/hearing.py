@@ -1,4 +1,7 @@
-"""How well a model hears, measured through mclnn-listen with the default settings."""
+"""How well a model hears, measured through mclnn-listen with the default settings.
+
+It needs the data and the tools in ../shared, beside the checkout.
+"""
 
 import argparse
 import json
@@ -15,6 +18,7 @@ from mclnn.export.modelfile import load_model, model_path
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.data.datasets import read_dataset
 from mclnn.model.presets.preset import load_preset
+from mclnn.stream.settings.rules import UNKNOWN_SOUND
 from tests.rigs.commands import listen, matching, started
 from tests.rigs.cost import multiply_adds
 from tests.rigs.sounds import RATE, save
@@ -30,13 +34,17 @@ scene = shared_tool("scene")
 
 def scenes(folder: Path, fold: int, options: list[object]) -> None:
     make_scene(folder, fold)
+    # scene.py takes `unknown_sound` for a wrong label, though it claims nothing.
+    heard = hear_scene(folder, *options)
+    row("scene, with unknown_sound counted as wrong", scene.score(folder))
+    row("announced in the quiet half hour", dict(Counter(started(heard["quiet"]))))
+    options = [*options, "--ignore", UNKNOWN_SOUND]
     for name, rules in HASTE.items():
         (folder / "haste.toml").write_text(f"[rules]\n{rules}\n")
         hear_scene(folder, *options, "--config", folder / "haste.toml")
         row(f"scene, with {name}", scene.score(folder))
-    heard = hear_scene(folder, *options)
+    hear_scene(folder, *options)
     row("scene", scene.score(folder))
-    row("announced in the quiet half hour", dict(Counter(started(heard["quiet"]))))
     truths, reports = (
         json.loads((folder / "truth.json").read_text()),
         scene.alarms(folder / "events.jsonl"),
