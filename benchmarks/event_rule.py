@@ -8,6 +8,7 @@ import json
 import tempfile
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from unittest.mock import patch
 
@@ -28,11 +29,14 @@ scene, home = shared_tool("scene"), shared_tool("home")
 
 # For each constant, the value that switches its part off.
 WITHOUT = {
-    "STEADY_DOUBT": 0,
     "RIVAL_DOUBT": 0,
     "BACKDROP_DOUBT": 0,
     "RELEASE": 1,
-    "FADE_DB": 999,
+    "BACKDROP_SECONDS": 0.1,
+    "RECENT_SECONDS": 0.1,
+    "RISE_DB": 0,
+    "FLOOR_DB_PER_SECOND": 0,
+    "ONSET_GAP_SECONDS": 0,
 }
 Votes = dict[str, list[Decisions]]  # by the recording's name
 
@@ -52,14 +56,14 @@ def votes_of(model_name: str, folder: Path) -> Votes:
 
 
 def starts(votes: Votes, description: Description, settings: Settings) -> dict[str, list[Any]]:
-    """For each recording, the label and the time of decision of each event."""
+    """For each recording, the label, the time of decision and the onset of each event."""
     rules, found = rules_for(settings, SourceSettings(input="scene"), description), {}
     for name, steps in votes.items():
         rule = detector.Detector(description, rules)
         changes = [
             one for step in steps for one in rule.push(step.time, step.votes, step.levels_db)
         ]
-        found[name] = [(one.label, one.decided) for one in changes if one.type == "start"]
+        found[name] = [(one.label, one.decided, one.time) for one in changes if one.type == "start"]
     return found
 
 
@@ -67,17 +71,24 @@ def figures(found: dict[str, list[Any]], folder: Path) -> str:
     in_home, in_scene = (
         json.loads((folder / one / "truth.json").read_text()) for one in ("home", "scene")
     )
-    alerts = {name: [one for one in found[name] if one[0] in home.ALERTS] for name in in_home}
+    alerts = {name: [one[:2] for one in found[name] if one[0] in home.ALERTS] for name in in_home}
     named, quiet = (
-        [one for one in found[name] if one[0] not in (*scene.NOT_ALARMS, UNKNOWN_SOUND)]
+        [one[:2] for one in found[name] if one[0] not in (*scene.NOT_ALARMS, UNKNOWN_SOUND)]
         for name in ("events", "quiet")
     )
     at_home, on_scene = home.score(in_home, alerts), scene.figures(in_scene, named, len(quiet))
+    onset_errors = [
+        abs(time - onset)
+        for kind, onset, offset in in_home["alone"]
+        for label, decided, time in found["alone"]
+        if label == kind and onset <= decided <= offset + scene.GRACE_SECONDS
+    ]
     return (
         f"home F1 {at_home['alone']['f1']:.3f} and {at_home['talk']['f1']:.3f}, "
         f"{at_home['everyday']['false_alerts_per_hour']:.1f} false an hour; "
         f"scene F1 {on_scene['f1']:.3f} at {on_scene['median_delay_s']:.2f} s, "
-        f"{on_scene['false_alarms_per_hour']:.0f} false an hour"
+        f"{on_scene['false_alarms_per_hour']:.0f} false an hour; "
+        f"onsets {fmean(onset_errors):.2f} s off"
     )
 
 

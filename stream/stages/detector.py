@@ -19,12 +19,10 @@ RISE_DB = 6.0  # a sound stands out when it is this far above the floor
 FLOOR_DB_PER_SECOND = 3.0  # the floor falls at once, and climbs this fast
 RECENT_SECONDS = 2.0  # a label can gain evidence for this long after the sound stood out
 # Each doubt moves a label's threshold by this share of the way toward 1.
-STEADY_DOUBT = 0.6  # the sound does not stand out
 RIVAL_DOUBT = 0.4  # another label is on
 BACKDROP_DOUBT = 0.8  # people have been talking, or music playing; alerts are never doubted for it
 BACKDROP_SECONDS = 2.0  # talk and music are remembered for about this long
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
-FADE_DB = 30.0  # and while the level stays within this of its loudest
 ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
 SILENT_DB = -120.0
 # The vote of a cadence or a device. It comes after the sound, and holds under louder ones.
@@ -173,7 +171,7 @@ class Detector:
     def _hear(self, sound: Sound, time: float, level_db: float, vote: float) -> None:
         sound.score, sound.peak_db = max(sound.score, vote), max(sound.peak_db, level_db)
         above_floor = min(sound.floor_db + RISE_DB, sound.peak_db - RISE_DB)
-        if vote >= CERTAIN or level_db >= max(above_floor, sound.peak_db - FADE_DB):
+        if vote >= CERTAIN or level_db >= above_floor:
             sound.heard = time
 
     def _end(self, label: str, time: float) -> Change:
@@ -190,22 +188,14 @@ class Detector:
         ]
         if not waiting:
             return changes
-        recent_db, since = max(self._levels), time - self._stood_out
-        steady = since > RECENT_SECONDS + self._step / 2
-        if (
-            steady
-            and since <= self._memory + RECENT_SECONDS
-            and recent_db < self._peak_db - RISE_DB
-        ):
-            # The sound has gone, and only its tail is left in the pooling window.
-            waiting = [label for label in waiting if votes[label] >= CERTAIN]
+        recent_db = max(self._levels)
         for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
             if recent_db < rule.min_level_db:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            threshold = self._threshold(label, steady)
+            threshold = self._threshold(label)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
@@ -213,11 +203,9 @@ class Detector:
                 changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
-    def _threshold(self, label: str, steady: bool) -> float:
+    def _threshold(self, label: str) -> float:
         """The rule's own, moved toward 1 by each reason for doubt."""
         room = 1 - self._rules[label].threshold
-        if steady:
-            room *= 1 - STEADY_DOUBT
         if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:
             room *= 1 - RIVAL_DOUBT
         if label not in self._heard_through_talk:

@@ -19,6 +19,7 @@ STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
 SAME_ROOM_DB = 3.0  # steady sound this near the level before a dropout is the same room, back again
 # Wind on the microphone has nearly all its power at low pitches, and lasts longer than a thump.
 RUMBLE_HZ, RUMBLE_SHARE, GUST_SECONDS = 250.0, 0.9, 0.7
+GUST_BACKGROUND_VOTE = 0.3  # a rumble with a lower vote is some real sound
 
 
 class Moment(NamedTuple):
@@ -107,13 +108,13 @@ class LoudSounds:
     def _judge(self, sound: LoudSound) -> None:
         later = sound.first_moments[len(sound.first_moments) // 2 :]
         level_db = fmean(one.level_db for one in later)
-        is_background = fmean(one.background for one in later) > BACKGROUND_VOTE
+        background = fmean(one.background for one in later)
         is_back = abs(level_db - self._before_dropout_db) < SAME_ROOM_DB
         loudest = [one for one in sound.first_moments if one.level_db > sound.peak_db - STEADY_DB]
         is_gust = len(loudest) * self._step >= GUST_SECONDS and all(one.rumbles for one in loudest)
-        if (is_back or is_background) and sound.peak_db - level_db < STEADY_DB:
+        if (is_back or background > BACKGROUND_VOTE) and sound.peak_db - level_db < STEADY_DB:
             self.sound, self._room_db = None, level_db
-        elif is_gust and is_background:
+        elif is_gust and background > GUST_BACKGROUND_VOTE:
             sound.claimed = True
         else:
             sound.unknown = True
