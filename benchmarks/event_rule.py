@@ -29,9 +29,11 @@ scene, home = shared_tool("scene"), shared_tool("home")
 
 # For each constant, the value that switches its part off.
 WITHOUT = {
+    "STEADY_DOUBT": 0,
     "RIVAL_DOUBT": 0,
     "BACKDROP_DOUBT": 0,
     "RELEASE": 1,
+    "FADE_DB": 999,
     "BACKDROP_SECONDS": 0.1,
     "RECENT_SECONDS": 0.1,
     "RISE_DB": 0,

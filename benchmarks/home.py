@@ -29,9 +29,9 @@ def alerts(folder: Path, fold: int, options: list[object]) -> None:
         del scored[name]["recall_of"]
         row(f"home, {name}", scored[name])
     row("home, a busy hour", scored["everyday"])
-    starts = [one for one in matching(lines, type="start") if Path(one["source"]).stem == "alone"]
+    ends = [one for one in matching(lines, type="end") if Path(one["source"]).stem == "alone"]
     left = [
-        any(onset - 1 <= one["time"] <= offset for one in starts)
+        any(one["time"] - one["duration"] <= offset and onset <= one["time"] for one in ends)
         for _, onset, offset in truths["alone"]
     ]
     row("sounds alone that leave some event", f"{np.mean(left):.1%}")

@@ -42,13 +42,16 @@ def test_it_names_most_real_clips_that_it_never_met():
     assert np.mean([labels[line["source"]] == line["label"] for line in summaries]) > 0.7
 
 
-# The model trained on none of these. It misses most of the doorbells in test/, as docs/model.md
-# says, so those would show no damage to the file.
-@pytest.mark.parametrize("folder", ["test/smoke_alarm", "test/scream", "valid/doorbell"])
-def test_it_hears_most_real_alerts_through_speech(folder):
-    home, label = needs.shared("data/home"), Path(folder).name
-    talk = read_audio(home / "test/speech/libri-1993.ogg", RATE)
-    paths = sorted((home / folder).iterdir())[:14]
+MISSES_DOORBELLS = pytest.mark.xfail(strict=True, reason="it misses most untaught doorbells")
+
+
+@pytest.mark.parametrize(
+    "label", ["smoke_alarm", pytest.param("doorbell", marks=MISSES_DOORBELLS), "scream"]
+)
+def test_it_hears_most_real_alerts_through_speech(label):
+    home = needs.shared("data/home/test")
+    talk = read_audio(home / "speech/libri-1993.ogg", RATE)
+    paths = sorted((home / label).iterdir())[:14]
     heard = [label in announced(sounds.over(talk, read_audio(path, RATE))) for path in paths]
     assert np.mean(heard) >= 0.5
 

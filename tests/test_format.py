@@ -25,7 +25,9 @@ def example(language):
 def test_a_model_gives_the_listeners_scores_without_mclnn(model, capsys):
     needs.module("librosa")
     shutil.copy(model_path("default"), "model.onnx")
-    sounds.save(Path("sound.wav"), sounds.sound("siren", after=0), subtype="FLOAT")
+    siren = sounds.sound("siren", after=0)
+    siren[0] = 0  # the listener takes the first sample for a DC offset, and the example does not
+    sounds.save(Path("sound.wav"), siren, subtype="FLOAT")
     exec(example("python"), names := {})
     assert set(re.findall(r"import (\w+)", example("python"))) == {
         *("json", "os", "librosa", "numpy", "onnxruntime")

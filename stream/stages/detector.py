@@ -14,16 +14,18 @@ from ..settings.rules import UNKNOWN_SOUND
 from .rules import Rule
 from .unknown import LoudSounds, Moment
 
-# These were chosen on validation data; docs/model.md says how.
+# `python -m benchmarks.event_rule` shows what each is worth. The first four time the onsets.
 RISE_DB = 6.0  # a sound stands out when it is this far above the floor
 FLOOR_DB_PER_SECOND = 3.0  # the floor falls at once, and climbs this fast
-RECENT_SECONDS = 2.0  # a label can gain evidence for this long after the sound stood out
+ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
+RECENT_SECONDS = 2.0  # a vote may be for a sound that was heard this long ago
 # Each doubt moves a label's threshold by this share of the way toward 1.
+STEADY_DOUBT = 0.6  # nothing has stood out lately; small models take steady hiss for their labels
 RIVAL_DOUBT = 0.4  # another label is on
 BACKDROP_DOUBT = 0.8  # people have been talking, or music playing; alerts are never doubted for it
 BACKDROP_SECONDS = 2.0  # talk and music are remembered for about this long
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
-ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
+FADE_DB = 30.0  # and while the level stays within this of its loudest
 SILENT_DB = -120.0
 # The vote of a cadence or a device. It comes after the sound, and holds under louder ones.
 CERTAIN = 0.99999
@@ -171,7 +173,7 @@ class Detector:
     def _hear(self, sound: Sound, time: float, level_db: float, vote: float) -> None:
         sound.score, sound.peak_db = max(sound.score, vote), max(sound.peak_db, level_db)
         above_floor = min(sound.floor_db + RISE_DB, sound.peak_db - RISE_DB)
-        if vote >= CERTAIN or level_db >= above_floor:
+        if vote >= CERTAIN or level_db >= max(above_floor, sound.peak_db - FADE_DB):
             sound.heard = time
 
     def _end(self, label: str, time: float) -> Change:
@@ -195,7 +197,7 @@ class Detector:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            threshold = self._threshold(label)
+            threshold = self._threshold(label, time)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
@@ -203,9 +205,11 @@ class Detector:
                 changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
-    def _threshold(self, label: str) -> float:
+    def _threshold(self, label: str, time: float) -> float:
         """The rule's own, moved toward 1 by each reason for doubt."""
         room = 1 - self._rules[label].threshold
+        if time - self._stood_out > RECENT_SECONDS + self._step / 2:
+            room *= 1 - STEADY_DOUBT
         if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:
             room *= 1 - RIVAL_DOUBT
         if label not in self._heard_through_talk:

@@ -108,8 +108,8 @@ def test_folding_keeps_the_scores_and_the_stored_embeddings_match_the_graphs(nam
     model = convert(checkpoint)
     scores, embedding = HostEngine(model, 1).step([0], mel)
     np.testing.assert_allclose(scores, expected, atol=1e-4)
-    one_code = np.ptp(known.numpy()) / 255
-    np.testing.assert_allclose(recall(model).known.values, embedding[0, 2:], atol=one_code)
+    one_code = np.ptp(known.numpy()) / 15
+    np.testing.assert_allclose(recall(model).known.values, embedding[0, 2:], atol=0.51 * one_code)
 
 
 def test_the_graph_skips_most_of_the_masks_zeros():

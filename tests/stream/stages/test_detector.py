@@ -57,11 +57,13 @@ def test_two_sounds_can_be_on_at_once_but_a_weak_runner_up_is_not_announced(dete
     assert labels(detect(QUIET, (5, -20, {"dog": 0.95, "cat": 0.6}))) == ["dog"]
 
 
-def test_after_speech_a_sound_needs_a_higher_score(detect):
-    speech = (10, -40, {"speech": 0.95})
+@pytest.mark.parametrize(
+    "before", [(30, -20, {}), (10, -40, {"speech": 0.95})], ids=["steady", "after speech"]
+)
+def test_in_doubt_a_sound_needs_a_higher_score(detect, before):
     assert "cat" in labels(detect(QUIET, (1.5, -20, {"cat": 0.6})))
-    assert "cat" not in labels(detect(speech, (1.5, -20, {"cat": 0.6})))
-    assert "cat" in labels(detect(speech, (1.5, -20, {"cat": 0.97})))
+    assert "cat" not in labels(detect(before, (1.5, -20, {"cat": 0.6})))
+    assert "cat" in labels(detect(before, (1.5, -20, {"cat": 0.97})))
 
 
 def test_talk_casts_no_doubt_on_an_alert(detect):
