@@ -190,14 +190,22 @@ class Detector:
         ]
         if not waiting:
             return changes
-        recent_db = max(self._levels)
+        recent_db, since = max(self._levels), time - self._stood_out
+        steady = since > RECENT_SECONDS + self._step / 2
+        if (
+            steady
+            and since <= self._memory + RECENT_SECONDS
+            and recent_db < self._peak_db - RISE_DB
+        ):
+            # The sound has gone, and only its tail is left in the pooling window.
+            waiting = [label for label in waiting if votes[label] >= CERTAIN]
         for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
             if recent_db < rule.min_level_db:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            threshold = self._threshold(label, time)
+            threshold = self._threshold(label, steady)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
@@ -205,10 +213,10 @@ class Detector:
                 changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
-    def _threshold(self, label: str, time: float) -> float:
+    def _threshold(self, label: str, steady: bool) -> float:
         """The rule's own, moved toward 1 by each reason for doubt."""
         room = 1 - self._rules[label].threshold
-        if time - self._stood_out > RECENT_SECONDS + self._step / 2:
+        if steady:
             room *= 1 - STEADY_DOUBT
         if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:
             room *= 1 - RIVAL_DOUBT
