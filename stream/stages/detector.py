@@ -201,7 +201,8 @@ class Detector:
             waiting = [label for label in waiting if votes[label] >= CERTAIN]
         for label in sorted(waiting, key=votes.__getitem__, reverse=True):
             rule, vote = self._rules[label], votes[label]
-            if recent_db < rule.min_level_db:
+            # A steady sound must still be there, or the silence that ends the audio could name it.
+            if (level_db if steady else recent_db) < rule.min_level_db:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
