@@ -11,6 +11,7 @@ from ...export.modelfile import Description
 from ...model.audio.frontend import Floats
 from ...model.network.architecture import BACKGROUND
 from ..settings.rules import UNKNOWN_SOUND
+from .hiss import BareHiss
 from .rules import Rule
 from .unknown import LoudSounds, Moment
 
@@ -52,6 +53,7 @@ class Sound:
     heard: float  # when it was last heard
     evidence: float = 0.0  # seconds at a score of 1, or their equivalent
     score: float = 0.0  # the highest so far
+    of_hiss_until: float = -math.inf  # until then, its vote may be for a bare hiss
 
 
 class Detector:
@@ -89,6 +91,7 @@ class Detector:
         self._floor_db: float | None = None
         self._stood_out = self._onset = -math.inf
         self._peak_db = SILENT_DB
+        self._hiss = BareHiss()
         self._loud = LoudSounds(self._step)
         self._talk = 0.0  # the recent mean of the highest vote for speech or music
 
@@ -126,6 +129,7 @@ class Detector:
 
     def _follow_level(self, time: float, level_db: float) -> None:
         self._levels.append(level_db)
+        self._hiss.push(level_db)
         # The floor begins low, so that a sound which is there from the start stands out too.
         floor_db = level_db - 3 * RISE_DB if self._floor_db is None else self._floor_db
         self._floor_db = min(
@@ -206,7 +210,9 @@ class Detector:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            threshold = self._threshold(label, steady)
+            if self._hiss.is_all_there_is and label not in self._heard_through_talk:
+                sound.of_hiss_until = time + self._memory
+            threshold = self._threshold(label, steady or time <= sound.of_hiss_until)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:

@@ -61,7 +61,7 @@ class LoudSounds:
     def __init__(self, step_seconds: float) -> None:
         self._step = step_seconds
         self._room_db: float | None = None
-        self._before_dropout_db = DROPOUT_DB  # the room's level when there last was audio
+        self._before_dropout_db: float | None = None  # the room's level when there last was audio
         self.sound: LoudSound | None = None
 
     def push(self, time: float, moment: Moment, min_level_db: float, hold: float) -> None:
@@ -109,7 +109,9 @@ class LoudSounds:
         later = sound.first_moments[len(sound.first_moments) // 2 :]
         level_db = fmean(one.level_db for one in later)
         background = fmean(one.background for one in later)
-        is_back = abs(level_db - self._before_dropout_db) < SAME_ROOM_DB
+        # Many microphones begin with zeros, so the first steady sound is the room too.
+        before_db = self._before_dropout_db
+        is_back = before_db is None or abs(level_db - before_db) < SAME_ROOM_DB
         loudest = [one for one in sound.first_moments if one.level_db > sound.peak_db - STEADY_DB]
         is_gust = len(loudest) * self._step >= GUST_SECONDS and all(one.rumbles for one in loudest)
         if (is_back or background > BACKGROUND_VOTE) and sound.peak_db - level_db < STEADY_DB:

@@ -73,6 +73,13 @@ def test_hiss_and_silence_raise_no_event(level, offset):
     assert labels_in(soxr.resample(samples, 16_000, 48_000) + offset, rate=48_000) == []
 
 
+@pytest.mark.parametrize("zeros", [0, 400, 3_600, 16_800])
+@pytest.mark.parametrize("quality", ["HQ", "LQ"])  # the second takes the top off the spectrum
+def test_hiss_that_a_microphone_begins_with_raises_no_event(zeros, quality):
+    samples = soxr.resample(np.pad(sounds.hiss(8), (zeros, 0)), 16_000, 44_100, quality)
+    assert labels_in(samples, rate=44_100) == []
+
+
 @pytest.mark.parametrize(("before", "after"), [(0, 5), (5, 0), (0, 0)])
 def test_the_first_second_and_the_last_are_heard(before, after):
     assert labels_in(sounds.sound("door_wood_knock", before, after)) == ["door_wood_knock"]
