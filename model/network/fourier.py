@@ -31,7 +31,7 @@ def _groups(mask: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]
 class FourierSum(nn.Module):
     """Overlap-save, in blocks of about two windows. So short a transform is a plain product."""
 
-    features: Tensor
+    rows: Tensor
     cells: Tensor
     kept: Tensor
     places: Tensor
@@ -50,8 +50,9 @@ class FourierSum(nn.Module):
         waves = np.stack([np.cos(angles), np.sin(angles)], axis=1)  # [bins, 2, frames]
         # Every bin but the first also stands for its mirror image.
         inverse = waves[:, :, : self.fresh] * np.where(bins, 2, 1)[:, None, None] / self.block
+        rows = np.arange(waves[..., 0].size * len(mask)).reshape(len(bins), 2, len(mask))
         tables = {
-            "features": features,
+            "rows": rows[:, :, features].transpose(2, 0, 3, 1).ravel(),  # by group, bin and feature
             "cells": cells,
             "kept": mask.ravel()[cells].astype(np.float32),
             "places": np.unique(members, return_index=True)[1],
@@ -72,14 +73,12 @@ class FourierSum(nn.Module):
         batch, count = len(frames), frames.shape[1] - self.window + 1
         blocks = math.ceil(count / self.fresh)
         padded = functional.pad(frames, (0, 0, 0, blocks * self.fresh - count))
-        cut = padded.unfold(1, self.block, self.fresh).permute(3, 0, 1, 2)
-        spectra = (self.of_frames @ cut.flatten(1)).view(-1, frames.shape[2])
+        cut = padded.unfold(1, self.block, self.fresh).permute(3, 2, 0, 1)
+        spectra = (self.of_frames @ cut.flatten(1)).view(-1, batch * blocks)
+        # [groups * bins, 2 * batch * blocks, width]. Whole rows are the fastest to gather.
+        spectra = spectra.index_select(0, self.rows).view(-1, width, 2 * batch * blocks).mT
         if groups > 1:
-            spectra = spectra.index_select(1, self.features.flatten())
             weight = weight.flatten(1).index_select(1, self.cells.flatten())
-        # [groups * bins, 2 * batch * blocks, width]
-        spectra = spectra.view(-1, groups, width).transpose(0, 1)
-        spectra = spectra.reshape(-1, 2 * batch * blocks, width)
         weight = (weight.reshape(self.window, groups, -1) * self.kept.flatten(1)).transpose(0, 1)
         sums = []
         for basis, inverse in zip(self.of_weights, self.inverse, strict=True):
