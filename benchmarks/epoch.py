@@ -23,12 +23,13 @@ def epoch_seconds(logits: Callable[[Network, torch.Tensor], torch.Tensor], batch
     network = Checkpoint.untrained(PRESET, list("0123456789")).network.train()
     optimiser = CosineAdam(network, PRESET.training.learning_rate, 0)
     size = PRESET.training.batch_size
-    inputs, targets = torch.randn(size, 200, 120), torch.arange(size) % 10
+    inputs, targets = torch.randn(size, 200, 120), torch.eye(10)[torch.arange(size) % 10]
     times = []
     for _ in range(batches + 1):
         times.append(time.process_time())
         segment_loss(logits(network, inputs), targets).backward()
         optimiser.step()
+        optimiser.zero_grad()
     return (time.process_time() - times[1]) / batches * CLIPS / size
 
 

@@ -35,6 +35,10 @@ def first_layer(network: Network, mel: np.ndarray) -> Figure:
     left, right = bottom.subplots(1, 2)
     left.imshow(inputs[0].T.numpy(), **image)
     left.set(title="A test clip, as the layer gets it", xlabel="frame", ylabel="feature")
-    right.imshow(block(inputs)[0].T.numpy(), **image)
+    if network.architecture.frame_slopes:  # such a layer takes one segment, and no other length
+        output = block(inputs[:, : network.architecture.segment_frames], from_zeros=False)
+    else:
+        output = block(inputs)
+    right.imshow(output[0].T.numpy(), **image)
     right.set(title="The layer's output", xlabel="frame", ylabel="node")
     return figure

@@ -15,6 +15,7 @@ from ..common.errors import MclnnError
 from ..common.text import printable
 from ..data.cutting import excerpts
 from .results import ClipResult, ConfusionMatrix, Scorecard, TrainingResult
+from .sweeps import NAMED_VALUES
 
 COUNTED_LABELS = 15  # a confusion matrix with more has no room for its numbers
 AROUND_SECONDS, SHOWN_SECONDS = 1.0, 12.0  # of a spectrogram
@@ -115,7 +116,7 @@ def sweep(parameter: str, cards: list[Scorecard]) -> Figure:
             preset = card.name.rpartition(" ")[0]
             lines[preset].append((training.value, card.accuracy, training.spread))
     for preset, points in lines.items():
-        style = "o" if parameter == "layer" else "o-"
+        style = "o" if parameter in NAMED_VALUES else "o-"
         values, accuracies, spreads = zip(*points, strict=True)
         axes.errorbar(values, accuracies, spreads, fmt=style, capsize=3, label=printable(preset))
     axes.set(xlabel=parameter, ylabel="test accuracy")

@@ -8,13 +8,19 @@ from ..common.errors import UsageError
 from ..common.text import suggestion
 from ..presets.preset import Preset, load_preset
 
-PARAMETERS = ("n", "k", "bandwidth", "overlap", "layer")
+PARAMETERS = ("n", "k", "bandwidth", "overlap", "layer", "details")
 # Table 12's CNN spans every band, which makes it the same function as an unmasked layer.
 LAYERS: dict[str, dict[str, Any]] = {
     "mclnn": {"mask": "paper", "local": False},
     "cnn": {"mask": "none", "local": False},
     "lcn": {"mask": "none", "local": True},
 }
+# Two details of the authors' code that their paper does not give.
+DETAILS: dict[str, dict[str, Any]] = {
+    "ours": {"frame_slopes": False, "lagged_deltas": False},
+    "authors": {"frame_slopes": True, "lagged_deltas": True},
+}
+NAMED_VALUES = {"layer": LAYERS, "details": DETAILS}
 
 
 @dataclass(frozen=True)
@@ -50,9 +56,11 @@ def _points(sweep: str) -> list[tuple[str, int | str]]:
     if parameter not in PARAMETERS:
         raise UsageError(f"cannot sweep '{parameter}'; {suggestion(parameter, PARAMETERS)}")
     values = listed.split(",")
-    if parameter == "layer":
-        if unknown := [value for value in values if value not in LAYERS]:
-            raise UsageError(f"there is no layer '{unknown[0]}'; {suggestion(unknown[0], LAYERS)}")
+    if names := NAMED_VALUES.get(parameter):
+        if unknown := [value for value in values if value not in names]:
+            raise UsageError(
+                f"{parameter} cannot be '{unknown[0]}'; {suggestion(unknown[0], names)}"
+            )
         return [(parameter, value) for value in values]
     try:
         return [(parameter, value) for value in sorted({int(value) for value in values})]
@@ -65,6 +73,8 @@ def _changed(preset: Preset, parameter: str, value: Any) -> Preset:
     network = preset.network.model_dump()
     if parameter == "k":
         network["extra_frames"] = value
+    elif parameter == "details":
+        network |= DETAILS[value]
     elif parameter == "layer":
         network["layers"] = [layer | LAYERS[value] for layer in network["layers"]]
     else:

@@ -61,12 +61,15 @@ class Architecture(Schema):
 
     normalisation: Literal["running", "clip"] = "running"
     deltas: bool = True  # a second input a band, for how its level changes
+    lagged_deltas: bool = False  # with "clip": a frame's delta ends at it, as in the authors' code
     z_score: bool = False
     peak_frames: int = Field(60, ge=1, le=1000)
     mean_frames: int = Field(20, ge=1, le=1000)
     layers: list[Layer] = Field(min_length=1)
     batch_norm: bool = True
     activation: Literal["relu", "prelu"] = "relu"
+    # The authors' PReLU, with a slope for each frame of a segment. Segments then share no work.
+    frame_slopes: bool = False
     extra_frames: int = Field(ge=0, le=1000)
     pooling: list[Literal["mean", "max", "flatten"]] = Field(["mean", "max"], min_length=1)
     dense: list[Annotated[int, Field(ge=1, le=4096)]] = []
@@ -85,6 +88,10 @@ class Architecture(Schema):
                 raise ValueError("every layer after one with pooled_nodes must have stride 1")
         if self.local and (len(self.layers) > 1 or self.batch_norm):
             raise ValueError("a local layer must be the only layer, with batch_norm = false")
+        if (self.lagged_deltas or self.frame_slopes) and self.normalisation != "clip":
+            raise ValueError("lagged_deltas and frame_slopes need the normalisation 'clip'")
+        if self.frame_slopes and (self.activation != "prelu" or self.local):
+            raise ValueError("frame_slopes needs the activation 'prelu', and no local layer")
         return self
 
     @property
@@ -108,8 +115,12 @@ class Architecture(Schema):
     @property
     def segment_frames(self) -> int:
         """q in eq. 2: the normalised frames behind one decision."""
+        return self.frames_into(0)
+
+    def frames_into(self, place: int) -> int:
+        """How many frames of a segment reach the layer at `place`, or the pooling after them."""
         frames = self.pooled_frames
-        for layer in reversed(self.layers):
+        for layer in reversed(self.layers[place:]):
             frames = frames * layer.stride + layer.past_frames
         return frames
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..common.errors import UsageError
-from .architecture import Architecture, Layer
+from .architecture import Architecture
 from .layers import ConditionalLayer, LocalLayer
 from .normalisation import ZScore, clip_wide, running
 from .sliding import after_zeros, flattened, sliding_max, sliding_mean
@@ -28,12 +28,16 @@ def dropped(values: Tensor, share: float, training: bool) -> Tensor:
 class ActivatedLayer(nn.Module):
     """A conditional layer with its batch norm, residual link and transfer function."""
 
-    def __init__(self, spec: Layer, bands: int, channels: int, network: Architecture) -> None:
+    def __init__(self, network: Architecture, place: int, bands: int, channels: int) -> None:
         super().__init__()
+        spec = network.layers[place]
         self.layer = ConditionalLayer(spec, bands, channels)
         width = len(self.layer.bias)
         self.norm = nn.BatchNorm1d(width) if network.batch_norm else None
-        self.activation = activation(network, width)
+        self.slopes = width
+        if network.frame_slopes:
+            self.slopes = network.frames_into(place + 1) * self.layer.out_bands * spec.nodes
+        self.activation = activation(network, self.slopes)
         same_shape = (self.layer.out_bands, spec.nodes, spec.stride) == (bands, channels, 1)
         if spec.residual and not same_shape:
             raise UsageError("a residual layer must keep the shape of its input, with stride 1")
@@ -47,7 +51,7 @@ class ActivatedLayer(nn.Module):
             rows = self.norm(rows)
         if self.layer.spec.residual:
             rows = rows + (frames if from_zeros else frames[:, past:]).reshape_as(rows)
-        return self.activation(rows).view(summed.shape)
+        return self.activation(rows.view(-1, self.slopes)).view(summed.shape)
 
 
 def activation(architecture: Architecture, width: int) -> nn.Module:
@@ -63,7 +67,7 @@ class Network(nn.Module):
         bands, channels = mels, architecture.inputs_per_band
         self.z_score = ZScore(bands * channels) if architecture.z_score else None
         self.blocks, self.local, early_features = nn.ModuleList(), None, 0
-        for spec in architecture.layers:
+        for place, spec in enumerate(architecture.layers):
             if spec.local:
                 transfer = activation(architecture, spec.nodes)
                 self.local = LocalLayer(
@@ -71,7 +75,7 @@ class Network(nn.Module):
                 )
                 bands, channels = 1, spec.nodes
             else:
-                block = ActivatedLayer(spec, bands, channels, architecture)
+                block = ActivatedLayer(architecture, place, bands, channels)
                 self.blocks.append(block)
                 bands, channels = block.layer.out_bands, spec.nodes
                 early_features += bands * spec.pooled_nodes
@@ -99,7 +103,7 @@ class Network(nn.Module):
         """Inputs that are free of gain, before any z-scoring."""
         architecture = self.architecture
         causal = architecture.normalisation == "running"
-        inputs = running(mel, architecture) if causal else clip_wide(mel)
+        inputs = (running if causal else clip_wide)(mel, architecture)
         axis = 3 if architecture.layers[0].mask == "bands" else 2
         return torch.stack(inputs[: architecture.inputs_per_band], axis).flatten(2)
 
@@ -141,7 +145,11 @@ class Network(nn.Module):
 
     def segment_logits(self, inputs: Tensor, stride: int = 1) -> Tensor:
         """Normalised clips to [clips, segments, labels]. Segments share their layers' outputs."""
-        return self.classify(self.embed(self.hidden(inputs, from_zeros=False), stride))
+        clips = len(inputs)
+        if self.architecture.frame_slopes:  # each segment then goes through as a clip of its own
+            inputs = inputs.unfold(1, self.architecture.segment_frames, stride).mT.flatten(0, 1)
+        logits = self.classify(self.embed(self.hidden(inputs, from_zeros=False), stride))
+        return logits.view(clips, -1, logits.shape[2])
 
     def probabilities(self, logits: Tensor) -> Tensor:
         sigmoid = self.architecture.output == "sigmoid"

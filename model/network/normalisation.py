@@ -32,14 +32,15 @@ def running(mel: Tensor, architecture: Architecture) -> list[Tensor]:
     return [relative + LEVEL_OFFSET, contrast * CONTRAST_SCALE]
 
 
-def clip_wide(mel: Tensor) -> list[Tensor]:
+def clip_wide(mel: Tensor, architecture: Architecture) -> list[Tensor]:
     """The paper's: decibels below the clip's loudest bin, and their slope over 9 frames."""
     level = 10 * mel.clamp(min=1e-30).log10()
     level = (level - level.amax((1, 2), keepdim=True)).clamp(min=-CLIP_RANGE_DB)
     half, frames = DELTA_FRAMES // 2, mel.shape[1]
     ramp = torch.arange(-half, half + 1).to(mel)
     slopes = level.unfold(1, DELTA_FRAMES, 1) @ (ramp / ramp.square().sum())
-    return [level, slopes[:, torch.arange(-half, frames - half).clamp(0, frames - DELTA_FRAMES)]]
+    first_frames = torch.arange(frames) - (2 * half if architecture.lagged_deltas else half)
+    return [level, slopes[:, first_frames.clamp(0, frames - DELTA_FRAMES)]]
 
 
 class ZScore(nn.Module):

@@ -106,7 +106,12 @@ class Segments(Schema):
     # A batch takes this many segments in a row from each place that it draws, or else whole clips.
     # The authors take 1. More cost less, because neighbours share their layers' outputs.
     neighbours: int | None = Field(None, ge=1)
-    optimiser: Literal["cosine", "adam"] = "cosine"  # for "cosine", see training/cosine_adam.py
+    # See training/cosine_adam.py for "cosine", and training/optimiser.py for "muon".
+    optimiser: Literal["cosine", "adam", "muon"] = "cosine"
+    falling_rate: bool = False  # the learning rate falls to zero by the last epoch, as on scenes
+    # Each stretch is blended with another, and so are their labels (mixup: Zhang and others, 2018).
+    # The shares are drawn from Beta(mixing, mixing): 0.2 blends little, and 1 blends evenly.
+    mixing: float = Field(0.0, ge=0, le=10)
     starting_weights: Literal["small", "authors"] = "small"
     patience: int = Field(50, ge=1)  # epochs with no better validation, after which a run ends
     averaging: float = Field(0.0, ge=0, lt=1)  # what a running mean of the weights keeps an epoch

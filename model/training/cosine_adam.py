@@ -23,45 +23,24 @@ def cosines(frames: int) -> Tensor:
     return nn.functional.normalize(waves) * gains[:, None]
 
 
-class CosineAdam:
+class CosineAdam(torch.optim.AdamW):
     """The optimiser of the paper's quick presets."""
 
     def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
         first = self._first = network.layers[0]
-        self._kept_share = 1 - lr * weight_decay
         self._weight = first.by_frame(first.weight.detach())
         basis = cosines(first.spec.window_frames).to(self._weight)
         self._basis = basis.expand(len(self._weight), -1, -1)
         # Adam moves this from zero at every step, and the weights then follow it.
         self._move = torch.zeros_like(self._weight)
         others = [one for one in network.parameters() if one is not first.weight]
-        self.adam = torch.optim.AdamW(
-            [self._move, *others], lr, weight_decay=weight_decay, fused=True
-        )
+        super().__init__([self._move, *others], lr, weight_decay=weight_decay, fused=True)
 
-    def step(self) -> None:
-        """Use the gradients, and clear them."""
-        first = self._first
+    def step(self) -> None:  # type: ignore[override]
+        first, [group] = self._first, self.param_groups
         assert first.weight.grad is not None
         self._move.zero_().grad = self._basis.bmm(first.by_frame(first.weight.grad))
-        self.adam.step()
-        self._weight.baddbmm_(self._basis.mT, self._move, beta=self._kept_share)
-        self.adam.zero_grad()
-        first.weight.grad = None
-
-
-class PlainAdam:
-    """The authors' optimiser, with the same methods."""
-
-    def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
-        self.adam = torch.optim.AdamW(
-            network.parameters(), lr, weight_decay=weight_decay, fused=True
-        )
-
-    def step(self) -> None:
-        """Use the gradients, and clear them."""
-        self.adam.step()
-        self.adam.zero_grad()
-
-
-OPTIMISERS: dict[str, type[CosineAdam | PlainAdam]] = {"cosine": CosineAdam, "adam": PlainAdam}
+        first.weight.grad = None  # zero_grad() does not reach it
+        super().step()
+        kept_share = 1 - group["lr"] * group["weight_decay"]
+        self._weight.baddbmm_(self._basis.mT, self._move, beta=kept_share)

@@ -50,10 +50,14 @@ class SegmentBatches:
         frames = np.arange(segment_frames + (neighbours - 1) * stride)
         self._stretches = firsts.round().astype(int)[:, None] * stride + frames
 
+    def count(self, size: int) -> int:
+        """The batches in an epoch."""
+        return math.ceil(len(self._stretches) * len(self._inputs) / size)
+
     def epoch(self, size: int, random: np.random.Generator) -> Iterator[tuple[Tensor, Tensor]]:
         """Every stretch once, at most `size` at a time: their inputs, and each one's clip."""
         order = random.permutation(len(self._stretches) * len(self._inputs))
-        for batch in np.array_split(order, math.ceil(len(order) / size)):
+        for batch in np.array_split(order, self.count(size)):
             stretches, rows = np.divmod(batch, len(self._inputs))
             inputs = self._inputs[rows[:, None], self._stretches[stretches]]
             yield torch.as_tensor(inputs, device=self._device), torch.as_tensor(rows % self._clips)

@@ -5,7 +5,7 @@ RUN/best.pt  the epoch that got the most validation segments right; with none, t
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -23,11 +23,14 @@ from ..presets.preset import Preset
 from .cache import key
 from .checkpoint import Checkpoint
 from .clips import Prepared
-from .cosine_adam import OPTIMISERS
+from .cosine_adam import CosineAdam
 from .loop import Recipe, RunState, train_until
+from .optimiser import optimisers
 from .resume import resumed
 from .segment_batches import SegmentBatches, input_batches
 from .starting_weights import STARTING_WEIGHTS
+
+Batch = tuple[Tensor, Tensor]  # normalised frames, and each row's share of each label
 
 
 @torch.no_grad()
@@ -38,11 +41,17 @@ def clip_logits(network: Network, clips: list[Prepared], stride: int) -> Iterato
 
 
 def segment_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """The mean cross-entropy of [clips, segments, labels] against one label a clip."""
-    return functional.cross_entropy(logits.mT, targets[:, None].expand(-1, logits.shape[1]))
+    """The mean cross-entropy of [clips, segments, labels] against [clips, labels] shares."""
+    return functional.cross_entropy(logits.mT, targets[..., None].expand_as(logits.mT))
 
 
-class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
+def mixed(inputs: Tensor, targets: Tensor, mixing: float, random: Generator) -> Batch:
+    """Each row blended with the one before it. The rows must lie in random order."""
+    shares = torch.as_tensor(random.beta(mixing, mixing, (len(inputs), 1))).to(inputs)
+    return inputs.lerp(inputs.roll(1, 0), shares[:, None]), targets.lerp(targets.roll(1, 0), shares)
+
+
+class SegmentRecipe(Recipe[Batch]):
     """One run of the paper's training, which a folder holds so that it can be resumed."""
 
     def __init__(
@@ -66,10 +75,7 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
         self.checkpoint = stored or self._fresh(preset, clips)
         self.state = self.checkpoint.training
         self.network = self.checkpoint.network.to("cuda" if torch.cuda.is_available() else "cpu")
-        self.optimiser = OPTIMISERS[self.segments.optimiser](
-            self.network, self.settings.learning_rate, self.settings.weight_decay
-        )
-        self.optimisers = [self.optimiser.adam]
+        self.optimisers = self._optimisers()
         self.restore_optimisers()
         self.average = AveragedModel(self.network, avg_fn=self._averaged, use_buffers=True)
         self.average.n_averaged.fill_(self.state.epoch)
@@ -89,6 +95,17 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
         checkpoint.training = RunState(clips)
         return checkpoint
 
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        network, rate, decay = self.network, self.settings.learning_rate, self.settings.weight_decay
+        match self.segments.optimiser:
+            case "cosine":
+                return [CosineAdam(network, rate, decay)]
+            case "muon":
+                return optimisers(network, rate, decay)
+            case "adam":
+                parameters = network.parameters()
+                return [torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)]
+
     def complete(self) -> Path:
         train_until(self.settings.epochs, self, self.settings.seed, self.progress)
         assert self.state.best
@@ -97,18 +114,22 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
         replace(self.checkpoint, training=summary).save(self.folder / "best.pt")
         return self.folder / "best.pt"
 
-    def batches(self, random: Generator) -> Iterator[tuple[Tensor, Tensor]]:
-        targets = self._targets(self.train)
-        for inputs, clips in self._batches.epoch(self.settings.batch_size, random):
-            yield inputs, targets[clips]
+    def batches(self, random: Generator) -> Iterator[Batch]:
+        settings, mixing, targets = self.settings, self.segments.mixing, self._targets(self.train)
+        count = self._batches.count(settings.batch_size)
+        steps: Iterable[int] = range(count)
+        if self.segments.falling_rate:
+            steps = self.schedule(settings.learning_rate, 0, settings.epochs, count)
+        drawn = self._batches.epoch(settings.batch_size, random)
+        for _, (inputs, clips) in zip(steps, drawn, strict=True):
+            batch = inputs, targets[clips]
+            yield mixed(*batch, mixing, random) if mixing else batch
 
-    def loss(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         inputs, targets = batch
-        logits = self.network.train().segment_logits(inputs, self.segments.stride)
-        return segment_loss(logits, targets)
-
-    def step(self) -> None:
-        self.optimiser.step()
+        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.settings.bfloat16):
+            logits = self.network.train().segment_logits(inputs, self.segments.stride)
+        return segment_loss(logits.float(), targets)
 
     def end_epoch(self) -> dict[str, float]:
         self.average.update_parameters(self.network)
@@ -133,7 +154,7 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
 
     def _targets(self, clips: list[Prepared]) -> Tensor:
         indices = [self.labels.index(clip.label) for clip in clips]
-        return torch.tensor(indices, device=self.network.device)
+        return torch.eye(len(self.labels), device=self.network.device)[indices]
 
     def _averaged(self, mean: Tensor, latest: Tensor, epochs: Tensor | int) -> Tensor:
         """The plain mean over the first epochs, and later one in which old epochs fade."""
@@ -143,8 +164,9 @@ class SegmentRecipe(Recipe[tuple[Tensor, Tensor]]):
     def _validation(self) -> dict[str, float]:
         logits = torch.stack(list(clip_logits(self.kept, self.valid, self.segments.stride)))
         targets, votes = self._targets(self.valid), logits.softmax(2).mean(1).argmax(1)
+        right = targets.argmax(1)
         return {
             "valid_loss": segment_loss(logits, targets).item(),
-            "valid_accuracy": (logits.argmax(2) == targets[:, None]).float().mean().item(),
-            "valid_clip_accuracy": (votes == targets).float().mean().item(),
+            "valid_accuracy": (logits.argmax(2) == right[:, None]).float().mean().item(),
+            "valid_clip_accuracy": (votes == right).float().mean().item(),
         }

@@ -20,7 +20,7 @@ from ...model.evaluation import report
 from ...model.evaluation.results import Scorecard
 from ...model.evaluation.splits import part_to_score
 from ...model.evaluation.stored import read_results, write_results
-from ...model.evaluation.sweeps import LAYERS, experiments
+from ...model.evaluation.sweeps import DETAILS, LAYERS, experiments
 from ...model.network.architecture import BACKGROUND
 from ...model.presets.preset import preset_names
 from ..engines.models import open_model
@@ -82,7 +82,8 @@ def _parser() -> Parser:
         action="append",
         default=[],
         metavar="NAME=A,B",
-        help=f"values of n, k, bandwidth or overlap; or layer={','.join(LAYERS)}",
+        help=f"values of n, k, bandwidth or overlap; layer={','.join(LAYERS)}; "
+        f"or details={','.join(DETAILS)}",
     )
     parallel.add_arguments(parser)
     return parser

@@ -85,6 +85,13 @@ def test_the_authors_recipe_learns_from_single_segments():
     assert split["history"][-1]["valid_clip_accuracy"] == 1
 
 
+def test_the_authors_details_are_swept_and_reported():
+    evaluate(*ARGUMENTS, "--sweep", "details=ours,authors", "--only", "1", "--jobs", 1)
+    [ours], [authors] = map(splits, results())
+    assert ours["accuracy"] == authors["accuracy"] == 1
+    assert authors["weights"] - ours["weights"] == 5 * 24  # a slope for each further frame
+
+
 def test_a_label_that_is_tested_but_never_trained_on_is_named():
     sounds.save(Path("data/other.wav"), sounds.hiss(0.5))
     with Path("data/clips.csv").open("a") as table:
@@ -119,9 +126,10 @@ def test_a_scheduler_that_is_down_is_named():
     assert address in run("eval", *ARGUMENTS, "--scheduler", address, status=1).stderr
 
 
-@pytest.mark.parametrize("base", ["esc10", "esc10-paper"])
+@pytest.mark.parametrize("base", ["esc10", "esc10-paper", "esc10-best"])
 def test_the_papers_training_resumes_to_the_same_weights(base):
-    Path("tiny.toml").write_text(TINY.replace("epochs = 15", "epochs = 60").replace("esc10", base))
+    longer = TINY.replace("epochs = 15", "epochs = 60\nbfloat16 = false")
+    Path("tiny.toml").write_text(longer.replace("esc10", base))
     run("train", *ARGUMENTS[:3], "-o", "whole")
     with subprocess.Popen([needs.BIN / "mclnn-train", *ARGUMENTS]) as process:
         until(Path("out/last.pt").exists, 120)
@@ -135,6 +143,7 @@ def test_the_papers_training_resumes_to_the_same_weights(base):
     ("option", "value", "cause"),
     [
         ("--sweep", "bandwith=5", "did you mean 'bandwidth'"),
+        ("--sweep", "details=author", "did you mean 'authors'"),
         ("--sweep", "k=a", "whole numbers"),
         ("--sweep", "overlap=20", "smaller than bandwidth"),
         ("--repeats", "0", "above 0"),

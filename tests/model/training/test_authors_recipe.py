@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mclnn.model.common.errors import UsageError
 from mclnn.model.presets.preset import load_preset
 from tests.model.networks import Checkpoint, torch
 from tests.rigs import needs
@@ -105,6 +106,37 @@ def test_the_starting_weights_are_those_of_keras_1():
     assert spreads == pytest.approx([0.0435, 0.0383], rel=0.01)
     assert network.dense[0].weight.abs().max().item() == pytest.approx((6 / 300) ** 0.5, rel=0.01)
     assert not any(one.any() for one in network.parameters() if one.ndim == 1)
+
+
+def network_with(**changes):
+    torch.manual_seed(0)
+    preset = load_preset("esc10").changed({"network": changes}, "")
+    return Checkpoint.untrained(preset, ["a", "b"]).network.eval()
+
+
+def test_lagged_deltas_come_four_frames_late_and_the_levels_do_not():
+    mel = torch.rand(1, 50, 60)
+    centred, lagged = (network_with(lagged_deltas=lag).normalise(mel)[0] for lag in (False, True))
+    assert torch.equal(lagged[:, :60], centred[:, :60])
+    assert torch.equal(lagged[4:, 60:], centred[:-4, 60:])
+
+
+def test_each_frame_of_a_segment_can_have_slopes_of_its_own():
+    shared, own = network_with(), network_with(frame_slopes=True)
+    inputs = torch.randn(2, 121, 120)
+    # Untrained, all slopes are alike, so the two are one function.
+    torch.testing.assert_close(own.segment_logits(inputs, 10), shared.segment_logits(inputs, 10))
+    assert [block.activation.weight.numel() for block in own.blocks] == [71 * 300, 41 * 200]
+    before = own.hidden(inputs[:, :101], from_zeros=False)
+    own.blocks[1].activation.weight.data.view(41, 200)[7] = 1
+    changed = (own.hidden(inputs[:, :101], from_zeros=False) != before).any(2).any(0)
+    assert changed.nonzero().tolist() == [[7]]
+
+
+@pytest.mark.parametrize("detail", ["frame_slopes", "lagged_deltas"])
+def test_the_authors_details_are_refused_for_a_stream_before_any_training(detail):
+    with pytest.raises(UsageError, match="need the normalisation 'clip'"):
+        network_with(normalisation="running", **{detail: True})
 
 
 def mels_of(samples, **segments):

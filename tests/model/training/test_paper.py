@@ -16,7 +16,7 @@ from tests.model.networks import Checkpoint, torch
 from tests.rigs import needs, sounds
 from tests.rigs.commands import listen, matching, refused
 
-PAPERS = [name for name in preset_names() if load_preset(name).segments]
+PAPERS = [name for name in preset_names() if load_preset(name).network.normalisation == "clip"]
 
 
 def network_of(name, **changes):
@@ -31,13 +31,53 @@ def test_the_presets_have_table_11s_segments():
     assert {name: load_preset(name).network.segment_frames for name in frames} == frames
 
 
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("esc10-best", "esc10"), ("esc50-best", "esc50"), ("esc50-default", "default-model")],
+)
+def test_a_preset_that_stands_for_a_network_changes_only_how_it_is_trained(name, model):
+    ours, theirs = (
+        load_preset(one).network.model_dump(exclude={"layer_dropout", "output"})
+        for one in (name, model)
+    )
+    assert ours == theirs
+
+
+def test_mixing_blends_the_labels_as_it_blends_the_frames():
+    from mclnn.model.training.segment_recipe import mixed
+
+    targets = torch.eye(6)
+    inputs, shares = mixed(targets[:, None].expand(6, 4, 6), targets, 1, np.random.default_rng(0))
+    torch.testing.assert_close(inputs, shares[:, None].expand_as(inputs))
+    torch.testing.assert_close(shares.sum(1), torch.ones(6))
+    assert (shares > 0).sum(1).tolist() == [2] * 6
+
+
+@pytest.mark.parametrize("optimiser", ["cosine", "adam", "muon"])
+def test_a_falling_rate_goes_from_its_peak_to_nearly_zero(optimiser):
+    from mclnn.model.common.progress import progress_bars
+    from mclnn.model.training.cache import store_roots
+    from mclnn.model.training.clips import Prepared
+    from mclnn.model.training.segment_recipe import SegmentRecipe
+
+    random, clips = np.random.default_rng(0), [Prepared(one, Path(f"{one}.npy")) for one in "ab"]
+    for clip in clips:
+        store_roots(clip.file, random.uniform(0.1, 1, (9, 200, 64)))
+    changes = {"segments": {"optimiser": optimiser}, "training": {"epochs": 1, "batch_size": 1}}
+    preset = load_preset("esc50-default").changed(changes, "")
+    recipe = SegmentRecipe(Path("run"), preset, clips, [], progress_bars(quiet=True))
+    rates = [recipe.optimisers[0].param_groups[0]["lr"] for _ in recipe.batches(random)]
+    assert max(rates) == preset.training.learning_rate
+    assert 0 < rates[-1] < max(rates) / 20
+
+
 @pytest.mark.parametrize("name", ["esc10", "esc10-unmasked", "ballroom", "homburg"])
 def test_shared_segments_give_the_gradients_of_dense_segment_by_segment_training(name):
     from mclnn.model.training.segment_recipe import segment_loss
 
     network = network_of(name).network.eval()
     shape = (2, network.architecture.segment_frames + 9, len(network.z_score.mean))
-    inputs, targets = torch.randn(shape), torch.tensor([0, 2])
+    inputs, targets = torch.randn(shape), torch.eye(3)[[0, 2]]
     fast, dense = (
         torch.autograd.grad(segment_loss(logits, targets), list(network.parameters()))
         for logits in (network.segment_logits(inputs), dense_segment_logits(network, inputs))
