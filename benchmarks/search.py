@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import time
 from pathlib import Path
+from random import Random
 from statistics import mean
 from typing import NamedTuple
 
 import librosa
 import numpy as np
+from joblib import Parallel
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.pipeline import make_pipeline
@@ -17,11 +20,11 @@ from sklearn.svm import SVC
 from mclnn.model.analytical.analysis import mutual_information
 from mclnn.model.analytical.feature import text_of
 from mclnn.model.analytical.fitting import fit
-from mclnn.model.analytical.ledger import POPULATION
+from mclnn.model.analytical.ledger import POPULATION, Ledger, Trail
+from mclnn.model.analytical.methods import populate
 from mclnn.model.analytical.problem import read_search_clips
 from mclnn.model.analytical.search import Search
 from mclnn.model.audio.decoder import read_audio
-from mclnn.model.common import parallel
 from mclnn.model.common.progress import progress_bars
 from mclnn.model.data.datasets import Clip, audio_files, read_dataset
 from tests.rigs.commands import listen, started
@@ -30,35 +33,24 @@ from .data import DATA, Line, accuracy
 from .report import row
 
 SEEDS = [0, 1, 2]
-LONG_BUDGET = 50_000  # about what the paper gave genetic programming
-BUDGETS = {"instruments": LONG_BUDGET // 10, "ESC-10": 2_000}
+BUDGET = 5_000  # the paper's annealing needs under 3,500 for a feature, and about 5,000 for a set
+SET_SIZE = 3
+METHODS = {
+    "spin": ("spin", "steady"),
+    "genetic": ("genetic", "steady"),
+    "spin-paper": ("spin", "paper"),
+    "anneal": ("anneal", "steady"),
+    "infogain": ("infogain", "steady"),
+    "random": ("random", "steady"),
+}
 
 
 class Run(NamedTuple):
-    """One row of the table: mclnn-search's flags."""
+    """One row of the table."""
 
     features: int
-    method: str
+    method: str  # one of METHODS
     budget: int
-    schedule: str = "steady"
-
-    def __str__(self) -> str:
-        return f"{self.method}{', paper' * (self.schedule == 'paper')}, {self.budget:,}"
-
-
-def runs_on(name: str, features: int) -> list[Run]:
-    """Both schedules; on the instruments also their rivals, the longest genetic run last."""
-    budget = BUDGETS[name]
-    schedules = [Run(features, "spin", budget), Run(features, "spin", budget, "paper")]
-    if name != "instruments":
-        return schedules
-    return [
-        *schedules,
-        Run(features, "anneal", budget),
-        Run(features, "random" if features == 1 else "infogain", budget),
-        Run(features, "genetic", budget),
-        Run(features, "genetic", LONG_BUDGET),
-    ]
 
 
 def split(name: str) -> tuple[list[Clip], list[Clip]]:
@@ -83,9 +75,16 @@ def mfcc_baseline(train: list[Clip], test: list[Clip]) -> float:
 def measure(name: str, seed: int, run: Run, folder: Path) -> Line:
     train, test = split(name)
     search_clips = read_search_clips(train, quiet := progress_bars(quiet=True))
-    search = Search(run.budget, run.features, seed, run.schedule, quiet)
-    search.run([run.method], search_clips.searched, folder)
-    trail, model = search.trails[run.method], folder / "found.json"
+    method, schedule = METHODS[run.method]
+    # The random features that every method begins with, so that none is timed for them.
+    with Parallel(return_as="generator") as alone:
+        ledger = Ledger(search_clips.searched.store(folder), alone)
+        populate(Trail(ledger, run.budget, 1, lambda *_: None), Random(seed))
+        ledger.save()
+    search, began = Search(run.budget, run.features, seed, schedule, quiet), time.process_time()
+    search.run([method], search_clips.searched, folder)
+    seconds = time.process_time() - began
+    trail, model = search.trails[method], folder / "found.json"
     fitness = trail.scores[trail.choice].fitness
     model.write_text(fit(trail.choice, fitness, search_clips).as_json())
     rooms = listen(*audio_files(DATA / "background/room/test"), "--model", model)
@@ -93,6 +92,7 @@ def measure(name: str, seed: int, run: Run, folder: Path) -> Line:
     return {
         "features": list(map(text_of, trail.choice)),
         "fitness": fitness,
+        "seconds": seconds,
         "climb": [(int(at) + 1, best[at]) for at in np.flatnonzero(np.diff(best, prepend=0))],
         "unseen": accuracy({clip.path: clip.label for clip in test}, "--model", model),
         "room_events": len(started(rooms)),
@@ -109,14 +109,19 @@ def needed(lines: list[Line], rivals: list[Line]) -> list[int | str]:
 
 
 def report(results: dict[Run, list[Line]]) -> None:
-    genetic = next((lines for run, lines in results.items() if run.budget == LONG_BUDGET), None)
+    genetic = next((lines for run, lines in results.items() if run.method == "genetic"), None)
     for run, lines in results.items():
-        fitness, unseen, bits = (
-            mean(line[key] for line in lines) for key in ("fitness", "unseen", "bits")
+        fitness, unseen, seconds, bits = (
+            mean(line[key] for line in lines) for key in ("fitness", "unseen", "seconds", "bits")
         )
         each = ", ".join(f"{line['fitness']:.3f} and {line['unseen']:.0%}" for line in lines)
-        row(f"  {run.features}: {run}", f"fitness {fitness:.3f}, unseen {unseen:.1%} ({each})")
-        if genetic:
+        row(
+            f"  {run.features}: {run.method}",
+            f"fitness {fitness:.3f}, unseen {unseen:.1%} ({each})",
+        )
+        if run.features == SET_SIZE:  # later runs reuse evaluations, so their times mean nothing
+            row("", f"{seconds:.0f} s of CPU after the random features")
+        if genetic and lines is not genetic:
             row("", f"reaches genetic's best at {needed(lines, genetic)}")
             row("", f"genetic reaches its best at {needed(genetic, lines)}")
         row("", f"events in rooms {[line['room_events'] for line in lines]}")
@@ -130,8 +135,8 @@ def draw_climbs(axes: Axes, results: dict[Run, list[Line]]) -> None:
             evaluations, fitness = zip(*line["climb"], strict=True)
             steps = [*evaluations, run.budget], [*fitness, fitness[-1]]
             [drawn] = axes.step(*steps, f"C{number}", where="post", linewidth=1)
-        drawn.set_label(str(run))
-    axes.set(xscale="log", xlim=(POPULATION, None), ylim=(0.6, None))
+        drawn.set_label(run.method)
+    axes.set(xlim=(POPULATION, run.budget), ylim=(0.6, 0.9))
     axes.set(title=f"Features: {run.features}", xlabel="evaluations", ylabel="best fitness")
     axes.legend(loc="lower right")
 
@@ -139,28 +144,27 @@ def draw_climbs(axes: Axes, results: dict[Run, list[Line]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the results, so that it can resume")
-    parser.add_argument("--data", nargs="+", choices=BUDGETS, default=list(BUDGETS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
-    parallel.add_arguments(parser)
+    parser.add_argument("--data", choices=["instruments", "ESC-10"], default="instruments")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=["spin", "genetic"])
+    parser.add_argument("--budget", type=int, default=BUDGET)
+    parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, help="each can run apart")
     given = parser.parse_args()
 
-    def result(name: str, seed: int, run: Run) -> Line:
-        folder = given.folder / f"{name}-{seed}"
-        if not (path := folder / f"{run.features}, {run}.json").exists():
-            with parallel.workers(given.jobs, given.scheduler):
-                line = measure(name, seed, run, folder)
+    def result(seed: int, run: Run) -> Line:
+        folder = given.folder / f"{given.data}-{seed}"
+        if not (path := folder / f"{run.features}-{run.method}-{run.budget}.json").exists():
+            line = measure(given.data, seed, run, folder)
             path.write_text(json.dumps(line))
         return json.loads(path.read_text())
 
-    for name in given.data:
-        row(f"{name}: MFCC means and deviations", f"{mfcc_baseline(*split(name)):.1%}")
-        figure = Figure((10, 4), layout="constrained")
-        for axes, features in zip(figure.subplots(1, 2, sharey=True), (1, 3), strict=True):
-            runs = runs_on(name, features)
-            results = {run: [result(name, seed, run) for seed in given.seeds] for run in runs}
-            report(results)
-            draw_climbs(axes, {run: results[run] for run in (*runs[:3], runs[-1])})
-        figure.savefig(given.folder / f"{name}.png")
+    row("MFCC means and deviations", f"{mfcc_baseline(*split(given.data)):.1%}")
+    figure = Figure((10, 4), layout="constrained")
+    for axes, features in zip(figure.subplots(1, 2, sharey=True), (SET_SIZE, 1), strict=True):
+        runs = [Run(features, method, given.budget) for method in given.methods]
+        results = {run: [result(seed, run) for seed in given.seeds] for run in runs}
+        report(results)
+        draw_climbs(axes, results)
+    figure.savefig(given.folder / f"{given.data}.png")
 
 
 if __name__ == "__main__":
