@@ -109,7 +109,7 @@ def test_a_pause_survives_a_restart_and_a_timed_one_ends_by_itself():
         [pause] = output.told(Pause)
         assert (pause.source, pause.kind) == ("hall", "mute")
         assert timedelta(minutes=50) < pause.until - datetime.now(UTC) < timedelta(hours=1)
-        until(lambda: output.source("hall").pauses == (pause,))
+        until(lambda: output.source("hall") and output.source("hall").pauses == (pause,))
         controls.resume().result(60)
     assert not file.exists()
 
@@ -139,7 +139,7 @@ def test_an_event_is_acknowledged_while_it_is_on_and_its_audio_can_be_had():
         assert controls.acknowledge("another").result(60) == "That sound is over."
         assert controls.acknowledge(start.id).result(60) == "Acknowledged."
         assert [one.id for one in output.told(Acknowledged)] == [start.id]
-        until(lambda: output.source("hall").acknowledged == {start.id})
+        until(lambda: output.source("hall") and output.source("hall").acknowledged == {start.id})
         until(lambda: output.source("hall").seconds == len(heard) / sounds.RATE)
         audio = controls.recent_audio("hall").result(60)
     assert (audio.start, audio.end) == pytest.approx((3, 63))
