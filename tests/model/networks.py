@@ -49,3 +49,10 @@ def untrained(name):
             tensor.add_(torch.rand_like(tensor) * 0.3)
     checkpoint.network.eval()
     return checkpoint
+
+
+def network_of(name, **changes):
+    """An untrained checkpoint of a built-in preset, with `changes` to its [network]."""
+    torch.manual_seed(0)
+    preset = load_preset(name).changed({"network": changes}, name)
+    return Checkpoint.untrained(preset, ["a", "b", "c"])

@@ -8,7 +8,7 @@ import pytest
 
 from mclnn.model.common.errors import UsageError
 from mclnn.model.presets.preset import load_preset
-from tests.model.networks import Checkpoint, torch
+from tests.model.networks import Checkpoint, network_of, torch
 from tests.rigs import needs
 
 RATE = 22_050
@@ -108,21 +108,17 @@ def test_the_starting_weights_are_those_of_keras_1():
     assert not any(one.any() for one in network.parameters() if one.ndim == 1)
 
 
-def network_with(**changes):
-    torch.manual_seed(0)
-    preset = load_preset("esc10").changed({"network": changes}, "")
-    return Checkpoint.untrained(preset, ["a", "b"]).network.eval()
-
-
 def test_lagged_deltas_come_four_frames_late_and_the_levels_do_not():
     mel = torch.rand(1, 50, 60)
-    centred, lagged = (network_with(lagged_deltas=lag).normalise(mel)[0] for lag in (False, True))
+    centred, lagged = (
+        network_of("esc10", lagged_deltas=lag).network.normalise(mel)[0] for lag in (False, True)
+    )
     assert torch.equal(lagged[:, :60], centred[:, :60])
     assert torch.equal(lagged[4:, 60:], centred[:-4, 60:])
 
 
 def test_each_frame_of_a_segment_can_have_slopes_of_its_own():
-    shared, own = network_with(), network_with(frame_slopes=True)
+    shared, own = (network_of("esc10", frame_slopes=on).network.eval() for on in (False, True))
     inputs = torch.randn(2, 121, 120)
     # Untrained, all slopes are alike, so the two are one function.
     torch.testing.assert_close(own.segment_logits(inputs, 10), shared.segment_logits(inputs, 10))
@@ -136,7 +132,7 @@ def test_each_frame_of_a_segment_can_have_slopes_of_its_own():
 @pytest.mark.parametrize("detail", ["frame_slopes", "lagged_deltas"])
 def test_the_authors_details_are_refused_for_a_stream_before_any_training(detail):
     with pytest.raises(UsageError, match="need the normalisation 'clip'"):
-        network_with(normalisation="running", **{detail: True})
+        network_of("esc10", normalisation="running", **{detail: True})
 
 
 def mels_of(samples, **segments):

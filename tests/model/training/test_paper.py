@@ -12,17 +12,11 @@ from mclnn.model.common.errors import UsageError
 from mclnn.model.network.architecture import Layer
 from mclnn.model.presets.preset import load_preset, preset_names
 from tests.model.dense import dense_segment_logits
-from tests.model.networks import Checkpoint, torch
+from tests.model.networks import network_of, torch
 from tests.rigs import needs, sounds
 from tests.rigs.commands import listen, matching, refused
 
 PAPERS = [name for name in preset_names() if load_preset(name).network.normalisation == "clip"]
-
-
-def network_of(name, **changes):
-    torch.manual_seed(0)
-    preset = load_preset(name).changed({"network": changes}, name)
-    return Checkpoint.untrained(preset, ["a", "b", "c"])
 
 
 def test_the_presets_have_table_11s_segments():
