@@ -81,9 +81,10 @@ class Training(Schema):
 class Teachers(Schema):
     """Pretrained networks to learn from; see training/teachers. It takes the model hub."""
 
+    own_epochs: int = Field(20, ge=1)  # how long our network learns alone, before it joins them
     resnet_epochs: int = Field(20, ge=1)
     whisper: str = "openai/whisper-small"
-    whisper_layers: list[Annotated[int, Field(ge=1)]] = Field([3, 5, 7], min_length=1)  # pooled
+    whisper_layers: list[Annotated[int, Field(ge=1)]] = Field([2, 3, 4], min_length=1)  # pooled
     whisper_epochs: int = Field(4, ge=1)  # passes of its head over the scored scenes
     scored_epochs: int = Field(20, ge=1)  # how many epochs' worth of scenes the teachers score
     share: float = Field(0.4, gt=0, le=1)  # of the batches, which are scored ones

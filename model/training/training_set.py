@@ -26,7 +26,7 @@ def _train_on_scenes(
         require("teachers", "a preset with [teachers]")
         from .teachers.distillation import Distillation
 
-        return Distillation(folder, preset, corpus, progress, start).complete()
+        return Distillation(folder, preset, corpus, progress).complete()
     if start:
         return FineTuning(folder, preset, corpus, progress, start).complete()
     return SceneRecipe(folder, preset, corpus, progress).complete()

@@ -60,9 +60,10 @@ def train(argv: list[str] | None) -> None:
 
     output, cache, start = arguments.output, arguments.output / "cache", None
     if arguments.start:
+        if preset.teachers:
+            raise UsageError("a preset with [teachers] trains a new network; leave --from out")
         start = load_start(arguments.start, output)
-        if not preset.teachers:  # with them, the whole network learns, as the preset shapes it
-            preset = preset_from(start, preset, arguments.start)
+        preset = preset_from(start, preset, arguments.start)
     preset = _renaming(preset, read_map(arguments.map))
     try:
         clips = _chosen_clips(arguments.data, preset, cache)

@@ -10,7 +10,7 @@ from .alarms import appliance_beep, clock_alarm, siren, smoke_alarm
 from .bells import dishes, doorbell
 from .faults import microphone_fault
 from .melodies import music, ringtone
-from .outdoors import airplane, fireworks, gun_shot, helicopter, wind
+from .outdoors import airplane, crickets, fireworks, gun_shot, helicopter, wind
 from .parts import coloured_noise, gain, harmonics, unit_power
 from .people import clapping, whistling
 from .rooms import convolve, in_room, restless_noise, reverberation, steady_noise
@@ -41,6 +41,7 @@ SOUNDS: dict[str, Maker] = {
         appliance_beep,
         clapping,
         clock_alarm,
+        crickets,
         dishes,
         doorbell,
         fireworks,

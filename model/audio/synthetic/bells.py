@@ -24,8 +24,10 @@ WESTMINSTER = [0, -4, -2, -9, -9, -2, 0, -4]  # in semitones
 
 
 def doorbell(random: Generator, length: int, rate: int) -> Floats:
-    """Chime bars, a loudspeaker's copy of them, a trembler bell or a buzzer."""
-    kind = one_of(random, {"bars": 52, "loudspeaker": 30, "trembler": 18, "buzzer": 5})
+    """Chime bars, a loudspeaker's copy of them, a bell that is struck or trembles, or a buzzer."""
+    kind = one_of(random, {"bars": 36, "loudspeaker": 26, "bell": 16, "trembler": 18, "buzzer": 6})
+    if kind == "bell":
+        return _bell(random, length, rate)
     if kind == "trembler":
         return _trembler(random, length, rate)
     if kind == "buzzer":
@@ -35,15 +37,16 @@ def doorbell(random: Generator, length: int, rate: int) -> Floats:
 
 def _chime_notes(random: Generator) -> list[tuple[float, float]]:
     """When each note is struck, in seconds, and its pitch in semitones from the first."""
-    kind = one_of(random, {"ding-dong": 80, "ding": 6, "three notes": 8, "Westminster": 6})
-    gap = between(random, 0.18, 1.0)
+    kind = one_of(random, {"ding-dong": 72, "ding": 8, "three notes": 12, "Westminster": 8})
+    gap = between(random, 0.13, 1.1)
     if kind == "ding-dong":
         phrase = [0, random.choice([-4, -4, -4, -3, -3, -5, -2]) + random.normal(0, 0.3)]
     elif kind == "ding":
         phrase = [0]
     else:
-        gap = random.uniform(0.35, 0.8)
-        phrase = WESTMINSTER if kind == "Westminster" else [0, -random.integers(3, 5), -7]
+        gap = random.uniform(0.25, 0.8)
+        chord = [0, -random.integers(3, 5), -7][:: random.choice([1, 1, -1])]
+        phrase = WESTMINSTER if kind == "Westminster" else chord
     notes, start = [], 0.0
     for _ in range(random.choice([1, 1, 1, 1, 2, 2, 3, 5])):  # an impatient caller rings again
         notes += [(start + count * gap, float(pitch)) for count, pitch in enumerate(phrase)]
@@ -52,7 +55,7 @@ def _chime_notes(random: Generator) -> list[tuple[float, float]]:
 
 
 def _chime(random: Generator, length: int, rate: int, *, mechanical: bool) -> Floats:
-    pitch = between(random, 560, 900) if random.random() < 0.7 else between(random, 380, 1500)
+    pitch = between(random, 560, 900) if random.random() < 0.6 else between(random, 380, 1700)
     if mechanical:
         ratios = np.append(BAR_MODES * random.normal(1, 0.01, 5), random.uniform(3, 10, 2))
         timbre = np.array([1, *(gain(random, -35, 3) for _ in ratios[1:])])
@@ -61,7 +64,7 @@ def _chime(random: Generator, length: int, rate: int, *, mechanical: bool) -> Fl
         ratios = np.arange(1.0, 13)
         timbre = random.lognormal(0, 0.7, 12) / ratios ** random.uniform(0.5, 2.5)
         timbre[1::2] *= gain(random, -50, -15) if random.random() < 0.5 else 1
-        rings = between(random, 1.8, 7) / ratios ** random.uniform(0, 0.5)
+        rings = between(random, 1.8, 12) / ratios ** random.uniform(0, 0.5)
     if random.random() < 0.3:  # two modes that lie close together beat slowly
         ratios = np.append(ratios, 1 + random.uniform(1, 7) / pitch)
         timbre, rings = (
@@ -94,6 +97,25 @@ def _chime(random: Generator, length: int, rate: int, *, mechanical: bool) -> Fl
     return unit_power(mix) if mechanical else high_passed(mix, between(random, 200, 1500), rate)
 
 
+def _bell(random: Generator, length: int, rate: int) -> Floats:
+    """A gong that is struck once, or a shop's bell that swings. Both ring longer than crockery."""
+    modes = int(random.integers(2, 9))
+    hz = between(random, 500, 3500) * np.cumprod(np.append(1, random.uniform(1.15, 2.4, modes - 1)))
+    timbre = random.lognormal(0, 0.9, modes)
+    rings = between(random, 1.8, 9) * (hz[0] / hz) ** random.uniform(0.2, 1)
+    # No bell is quite round, so each mode has a twin that it beats with.
+    hz = np.append(hz, hz + random.uniform(0.5, 12, modes))
+    timbre, rings = np.append(timbre, timbre * gain(random, -30, -2)), np.tile(rings, 2)
+    clapper, gap = clack(random, rate) * gain(random, -15, 8), between(random, 0.1, 0.6)
+    mix, start = np.zeros(length, np.float32), 0.0
+    for count in range(random.choice([1, 1, 2, 2, 3, 4, 6, 9])):
+        blow = struck(hz, timbre * random.lognormal(0, 0.4, len(hz)), rings, length, rate)
+        add_at(blow, clapper, 0, rate)
+        add_at(mix, blow * (gain(random, -10, 0) if count else 1), start, rate)
+        start += gap * random.lognormal(0, 0.3)
+    return unit_power(mix)
+
+
 def _presses(random: Generator) -> list[tuple[float, float]]:
     """When the button goes down, and for how long, in seconds."""
     first = between(random, 0.35, 1.8)
@@ -114,7 +136,7 @@ def _trembler(random: Generator, length: int, rate: int) -> Floats:
     # The frame rattles with each blow, in a cheap bell far louder than the gong rings.
     shaking = convolve(hammer, np.exp(-np.arange(rate // 4) / rate / between(random, 0.004, 0.06)))
     rattle = high_passed(coloured_noise(random, length, rate), between(random, 300, 2500), rate)
-    rattle = unit_power(rattle * shaking[:length]) * gain(random, -15, 14)
+    rattle = unit_power(rattle * shaking[:length]) * gain(random, -12, 18)
     return unit_power(unit_power(convolve(hammer, blow)[:length]) + rattle)
 
 

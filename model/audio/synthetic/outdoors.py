@@ -1,4 +1,4 @@
-"""Sounds from outside of which there are few recordings: shots, fireworks, aircraft and wind."""
+"""Sounds from outside of which there are few recordings: bangs, aircraft, wind and crickets."""
 
 import numpy as np
 from numpy.random import Generator
@@ -73,6 +73,25 @@ def helicopter(random: Generator, length: int, rate: int) -> Floats:
     )
     mix += np.sin(2 * np.pi * between(random, 2000, 7000) * time) * gain(random, -60, -28)
     return unit_power(mix * 10 ** (wander(random, length, 4) * random.uniform(0, 4) / 20))
+
+
+def crickets(random: Generator, length: int, rate: int) -> Floats:
+    """A few crickets near a smoke alarm's pitch. Each chirp is a train of pulses, and no beep is."""
+    time, pitch = np.arange(length) / rate, between(random, 2200, 5200)
+    mix = np.zeros(length, np.float32)
+    for _ in range(random.choice([1, 1, 2, 3, 6])):
+        pulse = time * between(random, 22, 70) % 1
+        pulses = np.sin(np.pi * np.minimum(pulse / random.uniform(0.5, 0.9), 1))
+        pace = between(random, 1, 5) * (1 + 0.08 * wander(random, length, 12))
+        chirp = (np.cumsum(pace) / rate + random.random()) % 1
+        trills = random.random() < 0.25
+        chirps = 1 if trills else np.sin(np.pi * np.minimum(chirp / random.uniform(0.2, 0.6), 1))
+        # The wing slows as it closes, so each pulse falls in pitch.
+        hz = pitch * random.lognormal(0, 0.06) * (1 - random.uniform(0.02, 0.15) * pulse)
+        wing = tone(hz, np.array([1, gain(random, -45, -20)]), rate)
+        mix += wing * pulses * np.sqrt(np.abs(chirps)) * gain(random, -18, 0)
+    night = _low_noise(random, between(random, 100, 3000), length, rate)
+    return unit_power(unit_power(mix) + night * gain(random, -35, -5))
 
 
 def _shaped_noise(random: Generator, gains: np.ndarray, length: int) -> Floats:

@@ -1,6 +1,5 @@
 """Training on scenes, where the teachers' scores and features are learned beside the labels."""
 
-from itertools import takewhile
 from pathlib import Path
 
 import torch
@@ -9,7 +8,6 @@ from rich.progress import Progress
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...common.errors import UsageError
 from ...presets.preset import Preset
 from ..checkpoint import Checkpoint
 from ..corpus import Corpus
@@ -23,28 +21,15 @@ LABEL_WEIGHT, SCORE_WEIGHT, EMBEDDING_WEIGHT = 0.5, 2.0, 4.0  # in the loss of a
 
 
 class Distillation(SceneRecipe):
-    """Mixes the team's scored batches among the new ones.
+    """Goes on from the team's own network, and mixes the scored batches among the new ones."""
 
-    With `start`, the network begins with that model's first layers, as far as the two are alike.
-    All of its layers learn, and it knows only the labels of the corpus.
-    """
-
-    def __init__(
-        self,
-        folder: Path,
-        preset: Preset,
-        corpus: Corpus,
-        progress: Progress,
-        start: Checkpoint | None = None,
-    ) -> None:
-        self.inherited = _shared_layers(start, preset) if start else []
+    def __init__(self, folder: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         self.team = Team(folder, preset, corpus, progress)
         super().__init__(folder, preset, corpus.with_unknown_sounds(self.team.may_hold), progress)
 
     def _fresh(self) -> Checkpoint:
         checkpoint = super()._fresh()
-        for block, inherited in zip(checkpoint.network.blocks, self.inherited, strict=False):
-            block.load_state_dict(inherited.state_dict())
+        checkpoint.network.load_state_dict(self.team.own.state_dict())
         return checkpoint
 
     def _new_optimisers(self) -> list[torch.optim.Optimizer]:
@@ -88,16 +73,3 @@ class Distillation(SceneRecipe):
         network = self.network.eval()
         logits = [predict(network, batch)[0][:, -1] for batch in self.team.valid_batches()]
         self.progress.console.print(self.team.report(torch.cat(logits).cpu()))
-
-
-def _shared_layers(start: Checkpoint, preset: Preset) -> list[nn.Module]:
-    """The layers of `start`, from the first up to one that `preset` describes otherwise."""
-    theirs, ours = (
-        (one.front_end, one.network.model_dump(exclude={"layers"}), one.network.layers[0])
-        for one in (start.preset, preset)
-    )
-    if theirs != ours:
-        raise UsageError("the model of --from has other inputs or layers than the preset")
-    pairs = zip(start.preset.network.layers, preset.network.layers, strict=False)
-    alike = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-    return list(start.network.blocks)[:alike]

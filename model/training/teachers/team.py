@@ -3,12 +3,13 @@
 They are far slower than it is, so each scene is scored once and learned from several times.
 Every stage leaves a file in the team's folder, and is not done again while that is there:
 
-resnet.pt, whisper.pt  the two teachers
-scenes-N.pt            an epoch's worth of scenes, with what both teachers found in them
+resnet.pt, whisper.pt  the two pretrained teachers
+own/last.pt            our own network, as the labels alone make it; it is the third teacher
+scenes-N.pt            an epoch's worth of scenes, with what the first two found in them
 scores.pt              the team's vote on those scenes, and on the unknown sounds
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,14 @@ from torch import Tensor
 
 from ...common.files import atomic_write
 from ...network.architecture import BACKGROUND
+from ...network.network import Network
 from ...presets.preset import Preset
 from .. import calibration
 from ..cache import key
 from ..corpus import Corpus, Piece
 from ..loop import train_until
 from ..objective import UNSURE, scene_targets
+from ..scene_recipe import SceneRecipe
 from ..scenes import Batch, Scenes
 from .networks import Whisper
 from .training import ResNetRecipe, WhisperHeadRecipe
@@ -47,7 +50,7 @@ class ScoredBatch(Batch):
 
 
 class Team:
-    """Both teachers, trained. Their vote is the mean of their logits."""
+    """The teachers, trained. Their vote is the mean of their logits."""
 
     def __init__(self, run: Path, preset: Preset, corpus: Corpus, progress: Progress) -> None:
         assert preset.teachers
@@ -83,11 +86,31 @@ class Team:
         targets, labels = self._valid["targets"].flatten(0, 1), self.corpus.labels
         alerts = [n for n, label in enumerate(labels) if label in self.preset.roles.alerts]
         lines = ["Mean average precision on validation scenes, of all labels and of the alerts:"]
-        for name, logits in (self._scores["valid"] | {"small network": student_logits}).items():
+        for name, logits in (self._scores["valid"] | {"ours, taught": student_logits}).items():
             precisions = _average_precisions(logits, targets)
             of_alerts = [precisions[n] for n in alerts if n in precisions] or [np.nan]
             lines.append(f"{name}: {np.mean([*precisions.values()]):.3f}, {np.mean(of_alerts):.3f}")
         return "\n".join(lines)
+
+    @cached_property
+    def own(self) -> Network:
+        """Our network, trained on the labelled clips with no teacher."""
+        epochs, seed = self.settings.own_epochs, self.preset.training.seed
+        labelled = [one for one in self.corpus.pieces if one.may_hold is None]
+        corpus = replace(self.corpus, pieces=labelled)
+        alone = {"training": {"epochs": epochs, "final_epochs": 0}, "teachers": None}
+        preset = self.preset.changed(alone, "own_epochs")
+        recipe = SceneRecipe(self.folder / "own", preset, corpus, self.progress)
+        train_until(epochs, recipe, seed + 2, self.progress)
+        return recipe.network.eval()
+
+    def _own_logits(self, mel: Tensor) -> Tensor:
+        """[scenes, labels], at the last stride, whose window is the whole scene."""
+        network, bfloat16 = self.own, self.preset.training.bfloat16
+        inputs = network.normalise(mel.to(network.device))[:, self.preset.network.context_frames :]
+        with torch.no_grad(), torch.autocast(network.device.type, torch.bfloat16, enabled=bfloat16):
+            logits = network.classify(network.embed(network.hidden(inputs).float()))
+        return logits[:, -1].float().cpu()
 
     @cached_property
     def _resnet(self) -> ResNetRecipe:
@@ -142,23 +165,19 @@ class Team:
         return _load(file)
 
     def _batch(self, stored: Stored, number: int) -> Batch:
-        mel, heard, unsure = (stored[part][number].float() for part in ("roots", "heard", "unsure"))
+        heard, unsure = (stored[part][number].float() for part in ("heard", "unsure"))
         before, announced = (stored[part][number].numpy() for part in ("before", "announced"))
-        arrays = mel.square().square().numpy(), heard.numpy(), unsure.numpy(), before
-        return Batch(*arrays, self.preset.label_strides, announced, [""] * len(mel))
+        arrays = _mel(stored["roots"][number]).numpy(), heard.numpy(), unsure.numpy(), before
+        return Batch(*arrays, self.preset.label_strides, announced, [""] * len(heard))
 
     def _vote(self) -> Stored:
-        parts = ("whisper", "resnet", "resnet_logits", "targets")
-        train = {
-            part: torch.cat([one[part] for one in self._scenes]).flatten(0, 1) for part in parts
-        }
-        valid = {part: self._valid[part].flatten(0, 1) for part in parts}
+        train, valid = self._joined(self._scenes), self._joined([self._valid])
         epochs, examples = self.settings.whisper_epochs, (train["whisper"], train["targets"])
         head = WhisperHeadRecipe(self.folder / "whisper.pt", self.preset, examples, epochs)
         train_until(epochs, head, self.preset.training.seed, self.progress)
 
         def mean_logits(heard: Stored) -> Tensor:
-            return (heard["resnet_logits"] + head.logits(heard["whisper"])) / 2
+            return (heard["resnet_logits"] + head.logits(heard["whisper"]) + heard["own"]) / 3
 
         fitted = calibration.fit(mean_logits(valid), valid["targets"], "sigmoid")
 
@@ -168,7 +187,8 @@ class Team:
         may_hold, labels = {}, self.corpus.labels[:-1]
         for piece in self.corpus.pieces:
             if piece.may_hold is not None:
-                scores = vote(self._hear(self._windows(piece))).amax(0).sigmoid()
+                mel = self._windows(piece)
+                scores = vote(self._hear(mel) | {"own": self._own_logits(mel)}).amax(0).sigmoid()
                 likely = zip(labels, scores > MAY_HOLD_SCORE, strict=False)
                 may_hold[piece.name] = tuple(label for label, may in likely if may)
         embeddings = torch.cat([_components(train[part]) for part in ("whisper", "resnet")], 1)
@@ -180,9 +200,17 @@ class Team:
             "valid": {
                 "ResNet": valid["resnet_logits"],
                 "Whisper": head.logits(valid["whisper"]),
+                "ours, before teaching": valid["own"],
                 "team": vote(valid),
             },
         }
+
+    def _joined(self, epochs: list[Stored]) -> Stored:
+        """What each teacher found in the scored scenes, as [scenes, ...]."""
+        parts = ("whisper", "resnet", "resnet_logits", "targets")
+        found = {part: torch.cat([one[part] for one in epochs]).flatten(0, 1) for part in parts}
+        own = [self._own_logits(_mel(roots)) for one in epochs for roots in one["roots"]]
+        return found | {"own": torch.cat(own)}
 
     def _windows(self, piece: Piece) -> Tensor:
         """Scenes that hold the piece alone, and between them all of it."""
@@ -193,6 +221,10 @@ class Team:
         ends = np.linspace(context + frames, len(mel), -(-(len(mel) - context) // frames))
         windows = [mel[end - context - frames : end] for end in ends.astype(int)]
         return torch.as_tensor(np.stack(windows))
+
+
+def _mel(roots: Tensor) -> Tensor:
+    return roots.float().square().square()
 
 
 def _components(features: Tensor) -> Tensor:
