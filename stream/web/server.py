@@ -1,8 +1,10 @@
 """The socket, and the thread on which uvicorn serves it."""
 
+import asyncio
 import errno
 import socket
 import threading
+from concurrent.futures import Future
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -38,6 +40,20 @@ def url_of(bound: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _RestingUvicorn(uvicorn.Server):
+    """Is woken to stop. Uvicorn would look ten times a second, which costs 0.2% of a core."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stop: Future[None] = Future()
+
+    async def main_loop(self) -> None:
+        stop = asyncio.wrap_future(self.stop)
+        while not stop.done():
+            await self.on_tick(0)  # renews the Date header
+            await asyncio.wait([stop], timeout=1)
+
+
 class Server:
     """Serves `app` on the socket `bound` until it is stopped."""
 
@@ -54,7 +70,7 @@ class Server:
             log_level="critical",
             access_log=False,
         )
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _RestingUvicorn(config)
         # A daemon, because a viewer who has stopped reading must not hold up the program's exit.
         self._thread = threading.Thread(
             target=self._uvicorn.run, args=([bound],), name="web", daemon=True
@@ -62,7 +78,8 @@ class Server:
         self._thread.start()
 
     def wind_down(self) -> None:
-        self._uvicorn.should_exit = True
+        if not self._uvicorn.stop.done():
+            self._uvicorn.stop.set_result(None)
 
     def close(self) -> None:
         """Gives the viewers a moment to hear that the listener has stopped."""
