@@ -74,12 +74,23 @@ class Detector:
 
     @property
     def confirming(self) -> bool:
-        """A label is gathering evidence, so the next decision may start an event."""
+        """A label is gathering evidence."""
         return bool(self._pending)
+
+    @property
+    def decisions_to_next_start(self) -> int:
+        """The fewest in which a label could gather the evidence that it lacks."""
+        lacking = self._least_confirm_seconds
+        for label, sound in self._pending.items():
+            lacking = min(lacking, self._rules[label].confirm_seconds - sound.evidence)
+        # A decision adds a little less than its own length, at most.
+        return math.floor(max(0, lacking) / self._step + 1e-6) + 1
 
     def set_rules(self, rules: dict[str, Rule]) -> None:
         """Takes other rules for the same labels. Events that are on go on under them."""
         self._rules = rules
+        watched = (rule.confirm_seconds for rule in rules.values() if rule.watched)
+        self._least_confirm_seconds = min(watched, default=0)
         self._releases = np.array(
             [rules[label].threshold * RELEASE if label in rules else 2 for label in self._labels],
             np.float32,

@@ -111,7 +111,7 @@ class SourceStages:
         extras: Extras,
     ) -> None:
         self.name, self.source, self.description = name, source, description
-        self._extras, self._fastest_start_seconds = extras, _fastest_start(description, rules)
+        self._extras = extras
         self._vote = RunningVote(description, settings.vote)
         self.detector = Detector(description, rules)
         cuts_clips = extras.clips or extras.event_audio
@@ -132,8 +132,9 @@ class SourceStages:
 
     @property
     def seconds_to_next_start(self) -> float:
-        """The least audio that could start an event. It is 0 while one is being confirmed."""
-        return 0.0 if self.detector.confirming else self._fastest_start_seconds
+        """The least audio that could start an event. It is 0 if the next decision could."""
+        decisions = self.detector.decisions_to_next_start
+        return decisions * self.description.stride_seconds if decisions > 1 else 0.0
 
     @property
     def is_resting(self) -> bool:
@@ -247,7 +248,6 @@ class SourceStages:
             self.detector = Detector(description, rules)
             self.votes = np.zeros(len(description.labels), np.float32)
         self.description = description
-        self._fastest_start_seconds = _fastest_start(description, rules)
         self._vote.configure(description, settings.vote)
         messages: list[Message] = [self._event(change, forced=True) for change in changes]
         if self._cutter:
@@ -330,10 +330,3 @@ class SourceStages:
         duration = round(time - start.time, 3)
         event = replace(event, interrupted=forced or change.decided > stretch.end + 1e-6)
         return replace(event, time=time, id=start.id, began=start.began, duration=duration)
-
-
-def _fastest_start(description: Description, rules: dict[str, Rule]) -> float:
-    """The seconds of audio that the surest sound takes to start an event."""
-    confirm = min((rule.confirm_seconds for rule in rules.values() if rule.watched), default=0)
-    stride = description.stride_seconds
-    return (math.floor(confirm / stride + 1e-6) + 1) * stride

@@ -87,7 +87,7 @@ def test_a_source_that_nobody_watches_takes_longer_steps_and_no_event_starts_lat
     assert alone.events("end")[1] == watched.events("end")[1]
     assert len(alone.events("start")[1]) >= 3
     assert (watched.steps, alone.last().seconds) == (250, 25)
-    assert alone.steps < 200
+    assert alone.steps < 110
 
 
 @pytest.mark.parametrize("gain", [1, 0.2])
