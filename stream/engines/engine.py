@@ -1,6 +1,8 @@
 """Engines step a model for many sources at once. Each source's past is one row of the state."""
 
+import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -9,9 +11,11 @@ from numpy.typing import NDArray
 from ...export.modelfile import NEXT, Model
 from ...export.runtime import ort
 from ...model.audio.frontend import Floats
+from ...model.common.processes import usable_cores
 
 LONG_STEP_STRIDES = 32  # on a GPU, files go in steps of this length, and live sources in steps of 1
 CPU_BATCH_STRIDES = 64  # more would spill out of the cache
+SOURCES_PER_THREAD = 200  # about half of what one core keeps up with
 KEPT_STEPS = 32  # of different sizes, each with its buffers
 
 
@@ -70,16 +74,22 @@ class _BoundStep:
 
 
 class HostEngine:
-    """The engine for a CPU, where only the rows that have new frames are computed."""
+    """The engine for a CPU, where only the rows that have new frames are computed.
+
+    With hundreds of sources, several threads each take some of a step's rows.
+    """
 
     provider = "cpu"
     takes_samples = False
-    step_strides = batch_strides = CPU_BATCH_STRIDES
+    step_strides = CPU_BATCH_STRIDES
 
     def __init__(self, model: Model, sources: int, *, files: int = 0) -> None:
         self.file_rows = min(files, 1)  # one file fills a batch
         self.rows = sources + self.file_rows
         self._model = model
+        self._thread_count = min(1 + sources // SOURCES_PER_THREAD, usable_cores())
+        self._threads = ThreadPoolExecutor(self._thread_count, "engine")  # they start at need
+        self.batch_strides = CPU_BATCH_STRIDES * self._thread_count
         self._batch_frames = CPU_BATCH_STRIDES * model.description.stride_frames
         self._states = [
             np.zeros((self.rows, *shape), np.float32) for shape in model.state_shapes.values()
@@ -87,6 +97,19 @@ class HostEngine:
         self._steps: dict[tuple[int, int, int], _BoundStep] = {}  # by first row, rows and frames
 
     def step(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
+        count, frames, _ = mel.shape
+        parts = min(self._thread_count, count, math.ceil(count * frames / self._batch_frames))
+        if parts <= 1:
+            return self._step_here(rows, mel)
+        shares = np.array_split(rows, parts), np.array_split(mel, parts)
+        scores, embeddings = zip(*self._threads.map(self._step_here, *shares), strict=True)
+        return np.concatenate(scores), np.concatenate(embeddings)
+
+    def reset(self, row: int) -> None:
+        for state in self._states:
+            state[row] = 0
+
+    def _step_here(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
         first, (count, frames, _) = rows[0], mel.shape
         if count > 1 and list(rows) != list(range(first, first + count)):
             return self._step_scattered(np.array(rows), mel)
@@ -98,10 +121,6 @@ class HostEngine:
                     self._steps.clear()
                 self._steps[first, count, frames] = step
         return step.run(mel)
-
-    def reset(self, row: int) -> None:
-        for state in self._states:
-            state[row] = 0
 
     def _step_scattered(self, rows: NDArray[np.int_], mel: Floats) -> tuple[Floats, Floats]:
         """Rows that do not lie side by side are copied out, stepped, and copied back."""

@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 from ...model.common.errors import explain
 from ...model.common.parallel import end_with_parent
+from ...model.common.processes import usable_cores
 from ..engines.models import open_model
 from ..messages import Failed
 from ..settings import Settings
@@ -50,8 +51,7 @@ class WorkerOrders(NamedTuple):
 def process_count(recordings: Sequence[Source], jobs: int | None) -> int:
     """`jobs`, or else one for each core that has enough to do."""
     if jobs is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        jobs = min(cores or 1, sum(source.size for source in recordings) // BYTES_PER_PROCESS)
+        jobs = min(usable_cores(), sum(source.size for source in recordings) // BYTES_PER_PROCESS)
     return max(1, min(jobs, len(recordings)))
 
 
