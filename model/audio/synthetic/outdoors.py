@@ -76,7 +76,7 @@ def helicopter(random: Generator, length: int, rate: int) -> Floats:
 
 
 def crickets(random: Generator, length: int, rate: int) -> Floats:
-    """A few crickets near a smoke alarm's pitch. Each chirp is a train of pulses, and no beep is."""
+    """A few crickets near a smoke alarm's pitch. Unlike a beep, a chirp is a train of pulses."""
     time, pitch = np.arange(length) / rate, between(random, 2200, 5200)
     mix = np.zeros(length, np.float32)
     for _ in range(random.choice([1, 1, 2, 3, 6])):

@@ -28,8 +28,9 @@ class Distillation(SceneRecipe):
         super().__init__(folder, preset, corpus.with_unknown_sounds(self.team.may_hold), progress)
 
     def _fresh(self) -> Checkpoint:
+        weights = self.team.own.state_dict()  # first, since loading it draws random numbers
         checkpoint = super()._fresh()
-        checkpoint.network.load_state_dict(self.team.own.state_dict())
+        checkpoint.network.load_state_dict(weights)
         return checkpoint
 
     def _new_optimisers(self) -> list[torch.optim.Optimizer]:

@@ -7,6 +7,7 @@ import numpy as np
 from mclnn.model.common.progress import progress_bars
 from mclnn.model.data.selection import select_clips
 from mclnn.model.presets.preset import load_preset
+from mclnn.stream.measure.train import main as train_command
 from tests.model.networks import torch
 from tests.model.training.test_training import PITCHES, SMALL, beep
 from tests.rigs import needs, sounds
@@ -15,6 +16,7 @@ needs.module("transformers")
 
 TEACHERS = """
 [teachers]
+own_epochs = 2
 resnet_epochs = 1
 scored_epochs = 1
 whisper = "openai/whisper-tiny"
@@ -23,7 +25,7 @@ whisper_epochs = 30
 """
 
 
-def trained(capsys, start=None):
+def trained(capsys):
     from mclnn.model.training.checkpoint import Checkpoint
     from mclnn.model.training.training_set import TrainingSet
 
@@ -34,7 +36,7 @@ def trained(capsys, start=None):
     with progress_bars() as progress:
         every = [(clip, collection) for clip, _ in clips]
         training_set = TrainingSet(every, Path("data"), preset, Path("run/cache"), progress)
-        best = training_set.train(preset, train, valid, Path("run"), progress, start)
+        best = training_set.train(preset, train, valid, Path("run"), progress)
     return Checkpoint.load(best), capsys.readouterr().err
 
 
@@ -53,15 +55,20 @@ def test_teachers_learn_our_labels_judge_unknown_sounds_and_are_not_trained_twic
     [may_hold] = torch.load(folder / "scores.pt")["may_hold"].values()
     assert "low beep" in may_hold
 
-    written = {path: path.stat().st_mtime_ns for path in folder.iterdir()}
+    written = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
     Path("run/last.pt").unlink()
     again, _ = trained(capsys)
-    assert {path: path.stat().st_mtime_ns for path in folder.iterdir()} == written
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == written
     np.testing.assert_allclose(*(one.network.output.weight.detach() for one in (again, checkpoint)))
 
-    Path("run/last.pt").unlink()
-    with torch.no_grad():
-        checkpoint.network.layers[0].weight.mul_(-100)  # batch norm hides the size; steps are small
-    continued, _ = trained(capsys, start=checkpoint)
-    first, then = (one.network.layers[0].weight.flatten() for one in (checkpoint, continued))
-    assert torch.cosine_similarity(first, then, dim=0) > 0.99
+    # Our network goes on from the one that voted.
+    training, weights = again.preset.training, again.network.state_dict()
+    learned = {int(count) for name, count in weights.items() if name.endswith("batches_tracked")}
+    assert learned == {(2 + training.epochs + training.final_epochs) * training.batches_per_epoch}
+    assert "ours, before teaching: " in said
+
+
+def test_a_run_with_teachers_refuses_to_start_from_another_model(capsys):
+    Path("taught.toml").write_text(SMALL + TEACHERS)
+    assert train_command(["data", "--preset", "taught.toml", "--from", "default", "-o", "run"]) == 2
+    assert "leave --from out" in capsys.readouterr().err
