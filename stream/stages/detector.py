@@ -22,7 +22,7 @@ ONSET_GAP_SECONDS = 1.0  # quiet this long separates one onset from the next
 RECENT_SECONDS = 2.0  # a vote may be for a sound that was heard this long ago
 # Each doubt moves a label's threshold by this share of the way toward 1.
 STEADY_DOUBT = 0.6  # nothing has stood out lately; small models take steady hiss for their labels
-RIVAL_DOUBT = 0.4  # another label is on
+RIVAL_DOUBT = 0.6  # times the highest vote for another sound, which may be this one's true name
 BACKDROP_DOUBT = 0.8  # people have been talking, or music playing; alerts are never doubted for it
 BACKDROP_SECONDS = 2.0  # talk and music are remembered for about this long
 RELEASE = 0.3  # an event goes on while its vote keeps this share of its threshold
@@ -69,7 +69,7 @@ class Detector:
         self.set_rules(rules)
         self._levels: deque[float] = deque(maxlen=math.ceil(RECENT_SECONDS / self._step))
         self._pending: dict[str, Sound] = {}
-        self.on: dict[str, Sound] = {}  # ignored labels too: they still make others less likely
+        self.on: dict[str, Sound] = {}  # ignored labels too: they still claim a loud sound
         self._forget()
 
     @property
@@ -223,7 +223,7 @@ class Detector:
             self._hear(sound, time, level_db, vote)
             if self._hiss.is_all_there_is and label not in self._heard_through_talk:
                 sound.of_hiss_until = time + self._memory
-            threshold = self._threshold(label, steady or time <= sound.of_hiss_until)
+            threshold = self._threshold(label, votes, steady or time <= sound.of_hiss_until)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)
             sound.evidence = max(0, sound.evidence + self._step * max(sureness, -1))
             if vote >= threshold and sound.evidence >= rule.confirm_seconds:
@@ -231,13 +231,13 @@ class Detector:
                 changes.append(Change("start", label, sound.onset, time, vote, sound.peak_db))
         return changes
 
-    def _threshold(self, label: str, steady: bool) -> float:
+    def _threshold(self, label: str, votes: dict[str, float], steady: bool) -> float:
         """The rule's own, moved toward 1 by each reason for doubt."""
         room = 1 - self._rules[label].threshold
         if steady:
             room *= 1 - STEADY_DOUBT
-        if self.on.keys() - self._backdrop - {UNKNOWN_SOUND}:
-            room *= 1 - RIVAL_DOUBT
+        rivals = votes.keys() - self._backdrop - {label}
+        room *= 1 - RIVAL_DOUBT * max((votes[rival] for rival in rivals), default=0)
         if label not in self._heard_through_talk:
             room *= 1 - BACKDROP_DOUBT * self._talk
         return 1 - room

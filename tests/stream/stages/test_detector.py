@@ -57,6 +57,12 @@ def test_two_sounds_can_be_on_at_once_but_a_weak_runner_up_is_not_announced(dete
     assert labels(detect(QUIET, (5, -20, {"dog": 0.95, "cat": 0.6}))) == ["dog"]
 
 
+def test_a_sound_is_not_announced_under_a_wrong_name_while_its_true_one_rises(detect):
+    crow = (1, -20, {"dog": 0.6, "rooster": 0.35}), (2, -20, {"dog": 0.3, "rooster": 0.9})
+    assert labels(detect(QUIET, (1, -20, {"dog": 0.6}))) == ["dog"]
+    assert labels(detect(QUIET, *crow)) == ["rooster"]
+
+
 @pytest.mark.parametrize(
     "before", [(30, -20, {}), (10, -40, {"speech": 0.95})], ids=["steady", "after speech"]
 )
