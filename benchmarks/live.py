@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import soundfile
 
+from mclnn.stream.settings.sources import MAX_LIVE_SOURCES
 from mclnn.stream.sources.demo import demo_audio
 from tests.rigs.commands import Listening, matching, until
 from tests.rigs.needs import BIN
@@ -109,6 +110,8 @@ def main() -> None:
     parser.add_argument("--sources", type=int, nargs="+", default=[512], help="for pipes (512)")
     parser.add_argument("--seconds", type=int, default=300, help="for pipes (300)")
     arguments = parser.parse_args()
+    if max(arguments.sources) > MAX_LIVE_SOURCES:  # its pipes would wait for a reader for ever
+        parser.error(f"the listener takes {MAX_LIVE_SOURCES} sources at most")
     machine()
     for name in arguments.only or parts:
         with tempfile.TemporaryDirectory() as folder:

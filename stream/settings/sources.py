@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from .rules import LabelRule
 
-MAX_LIVE_SOURCES = 512
+MAX_LIVE_SOURCES = 1024
 
 
 class SourceSettings(LabelRule):

@@ -142,7 +142,7 @@ def test_flags_win_over_the_named_file_which_wins_over_the_local_one(capfd):
         (["a.wav", "--threshold", "60"], "at most 1"),
         (["a.wav", "--channel", "0"], "above 0"),
         (["a.wav", "--config", "/dev/zero"], "/dev/zero"),
-        ([f"rtsp://127.0.0.1:1/{n}" for n in range(513)], "limit of 512"),
+        ([f"rtsp://127.0.0.1:1/{n}" for n in range(1025)], "limit of 1024"),
     ],
 )
 def test_wrong_usage_is_one_line_and_status_2(arguments, message, capfd):
