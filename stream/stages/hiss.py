@@ -1,4 +1,4 @@
-"""Notices audio that has been a bare hiss or hum ever since it began, or came out of digital silence.
+"""Notices audio that has been a bare hiss or hum since it began, or came out of digital silence.
 
 To the network that is a sudden, loud noise, such as rain or a buzzer. But nothing has happened.
 """
