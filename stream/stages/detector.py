@@ -221,7 +221,7 @@ class Detector:
                 continue
             sound = self._pending[label] = pending.get(label) or self._new_sound(time, recent_db)
             self._hear(sound, time, level_db, vote)
-            if self._hiss.is_all_there_is and label not in self._backdrop:
+            if self._hiss.is_all_there_is and label not in self._heard_through_talk:
                 sound.of_hiss_until = time + self._memory
             threshold = self._threshold(label, votes, steady or time <= sound.of_hiss_until)
             sureness = (vote - threshold) / (1 - threshold + 1e-6)

@@ -1,6 +1,6 @@
-"""Notices audio that has been a bare hiss or hum since it began, or came out of digital silence.
+"""Notices audio that has been a bare hiss ever since it began, or came out of digital silence.
 
-To the network that is a sudden, loud noise, such as rain or a buzzer. But nothing has happened.
+To the network that is a sudden, loud noise, such as rain. But nothing has happened in the room.
 """
 
 import math

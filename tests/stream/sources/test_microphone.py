@@ -58,7 +58,6 @@ def test_real_sounds_are_named_and_the_baby_is_no_cat(real_sounds):
     assert set(labels_in(real_sounds)) == set(FOLD_5_CLIPS)
 
 
-@pytest.mark.xfail(strict=True, reason="this crow's first 0.4 s score as high as a bark needs")
 def test_real_sounds_played_into_a_real_device_raise_one_label_each(real_sounds):
     # A device starts anywhere between two decisions, so one lucky start must not pass this.
     for delay_samples in range(0, 1_600, 100):
