@@ -36,7 +36,7 @@ def first_layer(network: Network, mel: np.ndarray) -> Figure:
     left.imshow(inputs[0].T.numpy(), **image)
     left.set(title="A test clip, as the layer gets it", xlabel="frame", ylabel="feature")
     if network.architecture.frame_slopes:  # such a layer takes one segment, and no other length
-        output = block(inputs[:, : network.architecture.segment_frames], from_zeros=False)
+        output = block(inputs[:, : network.architecture.segment_frames], with_past=None)
     else:
         output = block(inputs)
     right.imshow(output[0].T.numpy(), **image)

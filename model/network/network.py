@@ -4,6 +4,8 @@ Called on mel frames, it is causal and begins from zeros, exactly as the exporte
 `segment_logits` is the paper's way, which sees whole segments only.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,6 +18,8 @@ from .sliding import after_zeros, flattened, sliding_max, sliding_mean
 
 POOLS = {"mean": sliding_mean, "max": sliding_max, "flatten": flattened}
 EARLY_GAIN = 1 / 8  # for `pooled_nodes`, which are far stronger than the last layer's sparse ones
+
+Past = Callable[[Tensor, int], Tensor]  # puts that many earlier frames before a layer's input
 
 
 def dropped(values: Tensor, share: float, training: bool) -> Tensor:
@@ -42,15 +46,15 @@ class ActivatedLayer(nn.Module):
         if spec.residual and not same_shape:
             raise UsageError("a residual layer must keep the shape of its input, with stride 1")
 
-    def forward(self, frames: Tensor, *, from_zeros: bool = True) -> Tensor:
+    def forward(self, frames: Tensor, with_past: Past | None = after_zeros) -> Tensor:
         past = self.layer.spec.past_frames
-        padded = after_zeros(frames, past) if from_zeros else frames
+        padded = with_past(frames, past) if with_past else frames
         summed = self.layer(padded, biased=not self.norm)  # batch norm brings its own bias
         rows = summed.reshape(-1, len(self.layer.bias))
         if self.norm:
             rows = self.norm(rows)
         if self.layer.spec.residual:
-            rows = rows + (frames if from_zeros else frames[:, past:]).reshape_as(rows)
+            rows = rows + (frames if with_past else frames[:, past:]).reshape_as(rows)
         return self.activation(rows.view(-1, self.slopes)).view(summed.shape)
 
 
@@ -107,15 +111,18 @@ class Network(nn.Module):
         axis = 3 if architecture.layers[0].mask == "bands" else 2
         return torch.stack(inputs[: architecture.inputs_per_band], axis).flatten(2)
 
-    def hidden(self, inputs: Tensor, *, from_zeros: bool = True) -> Tensor:
-        """The frames to pool: the last conditional layer's, then the `pooled_nodes` of any."""
+    def hidden(self, inputs: Tensor, with_past: Past | None = after_zeros) -> Tensor:
+        """The frames to pool: the last conditional layer's, then the `pooled_nodes` of any.
+
+        Without `with_past`, each layer gives only the frames whose whole window it has.
+        """
         architecture = self.architecture
         frames = self.z_score(inputs) if self.z_score else inputs
         frames = dropped(frames, architecture.input_dropout, self.training)
         early = []
         for number, (block, spec) in enumerate(zip(self.blocks, architecture.layers, strict=False)):
             frames = dropped(frames, architecture.layer_dropout if number else 0, self.training)
-            frames = block(frames, from_zeros=from_zeros)
+            frames = block(frames, with_past)
             if spec.pooled_nodes:
                 by_band = frames.unflatten(2, (-1, spec.nodes))
                 early.append(EARLY_GAIN * by_band[..., : spec.pooled_nodes].flatten(2))
@@ -148,7 +155,7 @@ class Network(nn.Module):
         clips = len(inputs)
         if self.architecture.frame_slopes:  # each segment then goes through as a clip of its own
             inputs = inputs.unfold(1, self.architecture.segment_frames, stride).mT.flatten(0, 1)
-        logits = self.classify(self.embed(self.hidden(inputs, from_zeros=False), stride))
+        logits = self.classify(self.embed(self.hidden(inputs, with_past=None), stride))
         return logits.view(clips, -1, logits.shape[2])
 
     def probabilities(self, logits: Tensor) -> Tensor:

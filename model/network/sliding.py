@@ -9,6 +9,12 @@ def after_zeros(frames: Tensor, count: int) -> Tensor:
     return functional.pad(frames, (0, 0, count, 0))
 
 
+def after_others(frames: Tensor, count: int, before: Tensor) -> Tensor:
+    """Each example behind the last frames of the one that `before` names, or zeros for -1."""
+    past = frames.detach()[before, frames.shape[1] - count :] * (before >= 0)[:, None, None]
+    return torch.cat([past, frames], dim=1)
+
+
 def sliding_max(frames: Tensor, size: int) -> Tensor:
     """The maximum of each whole window of `size` frames."""
     image = frames.unsqueeze(2).permute(0, 3, 1, 2)

@@ -1,21 +1,17 @@
 """The loss: at every stride, which labels have sounded within the pooling window."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ..network.network import Network
-from ..network.sliding import sliding_max
+from ..network.sliding import after_others, sliding_max
 from .scenes import Batch
 
 BINARY_WEIGHT = 0.6
 UNSURE = 0.5  # the target of a label that may or may not sound; it adds nothing to the loss
-
-
-def with_past(frames: Tensor, before: Tensor, window: int) -> Tensor:
-    """Each example behind the frames of the one that `before` names, so its window is full."""
-    past = frames[before, frames.shape[1] - window + 1 :] * (before >= 0)[:, None, None]
-    return torch.cat([past, frames], dim=1)
 
 
 def masked_in_places(inputs: Tensor) -> Tensor:
@@ -46,12 +42,14 @@ def embed(network: Network, batch: Batch, *, bfloat16: bool = False) -> tuple[Te
         for array in (batch.mel, batch.heard, batch.unsure, batch.before, batch.announced)
     )
     inputs = network.normalise(mel)[:, architecture.context_frames :]
+    # As in a stream, the past of each layer is what sounded before, and not zeros.
+    with_past = partial(after_others, before=before)
     with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-        hidden = network.hidden(masked_in_places(inputs) if network.training else inputs)
-    targets = sliding_max(with_past(heard, before, batch.label_strides), batch.label_strides)
+        hidden = network.hidden(masked_in_places(inputs) if network.training else inputs, with_past)
+    targets = sliding_max(with_past(heard, batch.label_strides - 1), batch.label_strides)
     targets = torch.maximum(targets, UNSURE * unsure[:, None])
     targets[..., -1] = 1 - (targets * announced).amax(2)  # the last label is the background
-    return network.embed(with_past(hidden.float(), before, architecture.pooled_frames)), targets
+    return network.embed(with_past(hidden.float(), architecture.extra_frames)), targets
 
 
 def scene_targets(batch: Batch) -> Tensor:

@@ -17,7 +17,7 @@ from .corpus import Corpus, Piece
 AUDIBLE = 10 ** (-20 / 10)  # a frame this far below a clip's loudest still carries its label
 SAME_LABEL_SHARE = 0.15  # of sounds, which are two clips of one label heard together
 MUSIC_SHARE = 0.3  # of the talk under a sound; the rest is speech
-WALL_SHARE = 0.08  # of scenes, whose sounds come from another room
+WALL_SHARE = 0.05  # of scenes, whose sounds come from another room
 MISTAKE_WEIGHT = 6  # a piece that surely raises a false alert is drawn this much more often
 
 
@@ -28,7 +28,7 @@ class Batch:
     mel: Floats  # [examples, context + frames, mels]; the context only feeds normalisation
     heard: Floats  # [examples, strides, labels]: 1 where a label sounds within a stride
     unsure: Floats  # [examples, labels]: 1 for a label that may sound though it is not marked
-    before: np.ndarray  # [examples]: whose frames fill the pooling window's past, or -1 for zeros
+    before: np.ndarray  # [examples]: whose frames are each example's past, or -1 for zeros
     label_strides: int  # for how long a label is the target after it has sounded
     announced: np.ndarray  # [labels]: true for those that the finished model can announce
     pieces: list[str]  # the name of each example's main sound, or ""
@@ -100,7 +100,7 @@ class Scenes:
             if row < quiet:
                 mel[row], before[row] = self._microphone(self._noise()), row
                 continue
-            onset = None if row < plain or random.random() < 0.45 else self._onset()
+            onset = None if row < plain or random.random() < 0.3 else self._onset()
             marks, extra = (heard[row], unsure[row]), random.random()
             talks = row >= plain and extra < self.talk
             pool = self.backdrop if self.backdrop and row < plain else self.sounds
@@ -114,7 +114,7 @@ class Scenes:
                 other = onset if random.random() < 0.6 else self._onset()
                 sound += self._sound(self.sounds.draw(random), other, *marks) * self._power(-8, 8)
             clean = random.random() < 0.2
-            noise = self._noise() * (self._power(-80, -40) if clean else self._power(-42, -10))
+            noise = self._noise() * (self._power(-80, -40) if clean else self._power(-45, -13))
             if clean and random.random() < 0.6:
                 noise[:] = 0
             mel[row] = self._microphone(sound + noise)
@@ -141,7 +141,7 @@ class Scenes:
         mel = piece.variant(random.random())
         if random.random() < 0.5:
             mel = mel[np.arange(0, len(mel), 1.25 ** random.uniform(-1, 1)).astype(int)]
-        if random.random() < 0.3:
+        if random.random() < 0.15:
             bands = np.arange(mel.shape[1]) + random.choice([-2, -1, 1, 2])
             mel = mel.take(bands, axis=1, mode="clip")
         mel = mel * self._equaliser(3.0)
@@ -196,7 +196,7 @@ class Scenes:
             period = len(mel) + (random.integers(self.frames) if len(mel) < self.frames else 0)
             mel = np.pad(mel, ((0, int(period) - len(mel)), (0, 0)))
             return mel.take(np.arange(self.length) - shift, axis=0, mode="wrap")
-        anchor = audible[0] if random.random() < 0.6 else random.choice(audible)
+        anchor = audible[0] if random.random() < 0.65 else random.choice(audible)
         mel = mel[max(0, anchor - random.integers(2, 12)) :][: self.length - onset]
         return np.pad(mel, ((onset, self.length - onset - len(mel)), (0, 0)))
 
@@ -210,7 +210,7 @@ class Scenes:
         random = self.random
         if random.random() < 0.45:
             mel = mel * self.corpus.microphones[random.integers(len(self.corpus.microphones))]
-        low_rate = random.random() < 0.25  # such as a camera's 8 kHz
+        low_rate = random.random() < 0.28  # such as a camera's 8 kHz
         if random.random() < (0.6 if low_rate else 0.08):  # a codec, whose noise follows the signal
             mel = mel + mel.sum(axis=1, keepdims=True) * self.white * self._power(-42, -30)
         if low_rate:

@@ -123,9 +123,9 @@ def test_each_frame_of_a_segment_can_have_slopes_of_its_own():
     # Untrained, all slopes are alike, so the two are one function.
     torch.testing.assert_close(own.segment_logits(inputs, 10), shared.segment_logits(inputs, 10))
     assert [block.activation.weight.numel() for block in own.blocks] == [71 * 300, 41 * 200]
-    before = own.hidden(inputs[:, :101], from_zeros=False)
+    before = own.hidden(inputs[:, :101], with_past=None)
     own.blocks[1].activation.weight.data.view(41, 200)[7] = 1
-    changed = (own.hidden(inputs[:, :101], from_zeros=False) != before).any(2).any(0)
+    changed = (own.hidden(inputs[:, :101], with_past=None) != before).any(2).any(0)
     assert changed.nonzero().tolist() == [[7]]
 
 
