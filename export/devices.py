@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from ..model.audio.spectrum import spectrum_bins
 from ..model.common.errors import UsageError
 from ..model.devices import MAX_TEMPLATES, Template, peaks
 from ..model.network.architecture import BACKGROUND
@@ -93,7 +92,7 @@ def _reroute(graph: onnx.GraphProto, old: str, new: str) -> None:
 def _take_spectrum(builder: Builder, base: Description) -> None:
     """Widens the graph's input, and cuts the mel bands out of it for the rest of the graph."""
     graph, mels = builder.graph, base.front_end.mels
-    _set_frame_size(graph, mels + spectrum_bins(base.front_end))
+    _set_frame_size(graph, mels + base.front_end.spectrum_bins)
     _reroute(graph, "mel", MEL_BANDS)
     builder.slice("mel", 2, 0, mels, name=MEL_BANDS)
     graph.node.insert(0, graph.node.pop())

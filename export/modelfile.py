@@ -13,8 +13,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..model.audio.frontend import Floats, FrontEnd, mel_frames
-from ..model.audio.spectrum import mel_and_spectra, spectrum_bins
+from ..model.audio.frontend import Floats, FrontEnd, mel_and_spectra, mel_frames
 from ..model.common.errors import MclnnError, UsageError
 from ..model.common.labels import LabelFacts, default_facts
 from ..model.common.roles import Roles
@@ -89,7 +88,7 @@ class Description(Schema):
     @property
     def frame_size(self) -> int:
         """The numbers in one frame of the graph's input. The first ones are the mel bands."""
-        return self.front_end.mels + (spectrum_bins(self.front_end) if self.takes_spectrum else 0)
+        return self.front_end.mels + (self.front_end.spectrum_bins if self.takes_spectrum else 0)
 
     def frames(self, samples: Floats) -> Floats:
         """The graph's input [..., frames, frame_size], for every whole window in `samples`."""

@@ -38,6 +38,10 @@ class FrontEnd(Schema):
         return self.window_samples - self.hop_samples
 
     @property
+    def spectrum_bins(self) -> int:
+        return self.window_samples // 2 + 1
+
+    @property
     def frame_seconds(self) -> float:
         return self.hop_samples / self.rate
 
@@ -63,24 +67,41 @@ def window_and_filters(front_end: FrontEnd) -> tuple[Floats, Floats]:
     return window.astype(np.float32), (np.stack(filters, axis=1) * scale).astype(np.float32)
 
 
-def mel_frames(samples: Floats, front_end: FrontEnd) -> Floats:
-    """Mel power [..., frames, mels] of every whole window in `samples` [..., samples].
-
-    A DC offset does not reach the bands: under a Hann window it fills only the first two bins,
-    which lie below the default `low_hz`.
-    """
-    # This runs ten times a second with cold caches, where each NumPy call costs more than its
+def power_spectra(samples: Floats, front_end: FrontEnd) -> Floats:
+    """|DFT / window_samples|² [..., frames, bins] of every whole window in [..., samples]."""
+    # This runs several times a second with cold caches, where each NumPy call costs more than its
     # arithmetic. So it makes few calls, and builds its view of the windows directly.
-    window, filters = window_and_filters(front_end)
+    window, _ = window_and_filters(front_end)
     size, hop = front_end.window_samples, front_end.hop_samples
     samples = np.ascontiguousarray(samples)
     frames = (*samples.shape[:-1], max(0, (samples.shape[-1] - size) // hop + 1))
     strides = (*samples.strides[:-1], samples.itemsize * hop, samples.itemsize)
     windowed = np.ndarray((*frames, size), samples.dtype, samples, 0, strides) * window
-    spectrum = np.fft.rfft(windowed, norm="forward")  # the default norm is a slower path
-    power = np.abs(spectrum).reshape(-1, len(filters))
+    power = np.abs(np.fft.rfft(windowed, norm="forward"))  # the default norm is a slower path
     power *= power
-    return power.dot(filters).reshape(*frames, front_end.mels)
+    return power
+
+
+def mel_bands(spectra: Floats, front_end: FrontEnd) -> Floats:
+    """[..., bins] to [..., mels].
+
+    A DC offset does not reach the bands: under a Hann window it fills only the first two bins,
+    which lie below the default `low_hz`.
+    """
+    _, filters = window_and_filters(front_end)
+    bands = spectra.reshape(-1, len(filters)).dot(filters)  # one product, and not one a source
+    return bands.reshape(*spectra.shape[:-1], front_end.mels)
+
+
+def mel_frames(samples: Floats, front_end: FrontEnd) -> Floats:
+    """Mel power [..., frames, mels] of every whole window in `samples` [..., samples]."""
+    return mel_bands(power_spectra(samples, front_end), front_end)
+
+
+def mel_and_spectra(samples: Floats, front_end: FrontEnd) -> Floats:
+    """[..., frames, mels + bins]. Taught devices need the spectrum, as mel bands blur a pitch."""
+    spectra = power_spectra(samples, front_end)
+    return np.concatenate([mel_bands(spectra, front_end), spectra], axis=-1)
 
 
 def mel_power(samples: Floats, front_end: FrontEnd) -> Floats:

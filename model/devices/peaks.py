@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..audio.frontend import Floats, FrontEnd
-from ..audio.spectrum import power_spectra
+from ..audio.frontend import Floats, FrontEnd, power_spectra
 
 FRONT_END = FrontEnd()  # templates are made for this rate, window and hop
 STEP_FRAMES = 2
