@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,7 @@ def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
             for pipe in pipes:
                 os.set_blocking(pipe.fileno(), False)
             meter, began, refused = Meter(listener.process.pid), time.monotonic(), 0
+            began_by_clock = time.time()
             for tick in range(round(seconds / BLOCK_SECONDS)):
                 for number, pipe in enumerate(pipes):  # their phases are spread over the block
                     due = began + (tick + number / sources) * BLOCK_SECONDS
@@ -78,6 +80,12 @@ def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
     missing = round(sum(seconds - line["seconds"] for line in summaries), 3)
     outcome = f"{refused} blocks refused, {missing} s unheard, done {late:.1f} s after the end"
     row(f"{sources} paced pipes for {seconds} s", f"{figures}, {outcome}")
+    lags = [
+        datetime.fromisoformat(line["clock"]).timestamp() - began_by_clock - line["decided"]
+        for line in matching(listener.lines, type="start")
+    ]
+    median, tail = np.percentile(lags, [50, 99])
+    row("  from its last sample to each start", f"median {median:.2f} s, 99% {tail:.2f} s")
 
 
 def pipes(folder: Path, arguments: argparse.Namespace) -> None:

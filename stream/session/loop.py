@@ -20,7 +20,7 @@ from .batch import RecordingBatch
 from .monitor import Monitor
 from .pauses import Pauses
 from .recordings import Hearing
-from .threads import one_thread
+from .threads import allow_for_readers, one_thread
 
 IDLE_SECONDS = 0.5  # the longest sleep
 # A step costs nearly the same at any short length, so a source takes this much audio at a time.
@@ -88,8 +88,9 @@ class Session:
             messages += self.pipeline.step()
         for monitor in due:
             monitor.shown = snapshot_seconds < IDLE_SECONDS
-            monitor.reader.step_seconds = self._step_seconds(monitor, snapshot_seconds)
-            monitor.stages.may_rest = monitor.reader.step_seconds > 0 and not monitor.shown
+            step_seconds = self._step_seconds(monitor, snapshot_seconds)
+            monitor.reader.gather(step_seconds)
+            monitor.stages.may_rest = step_seconds > 0 and not monitor.shown
         self._latency_seconds += 0.05 * (time.monotonic() - woken - self._latency_seconds)
         over = [monitor for monitor in self._live if monitor.ended or monitor.is_overdue(woken)]
         return messages + self._close_live(over, stopped=False)
@@ -166,6 +167,7 @@ class Session:
             Monitor(source, self.pipeline, self._arrivals, self._hearing.duration)
             for source in opening
         ]
+        allow_for_readers(len(self._live))
         return [*(Opened(source.name) for source in opening), *self.apply_pauses()]
 
     def _close_live(self, monitors: list[Monitor], *, stopped: bool) -> list[Message]:

@@ -1,11 +1,14 @@
-"""Keeps the libraries that do the arithmetic to one thread."""
+"""Keeps threads that have nothing to do from taking the processor."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
+
+SWITCH_SECONDS_PER_READER = 0.00025
 
 # The limit is the whole process's, so the first to enter sets it, and the last to leave lifts it.
 _lock, _limit, _users = threading.Lock(), ExitStack(), 0
@@ -26,6 +29,15 @@ def one_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limit.close()
+
+
+def allow_for_readers(count: int) -> None:
+    """Lengthens Python's switch interval, which changes nothing for up to 20 readers.
+
+    Each thread that waits for the interpreter wakes once in that interval. With hundreds waiting,
+    those wakes would leave no time to hear the audio, and so the queue would never clear.
+    """
+    sys.setswitchinterval(max(sys.getswitchinterval(), count * SWITCH_SECONDS_PER_READER))
 
 
 @cache

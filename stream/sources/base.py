@@ -54,6 +54,9 @@ class Source:
         """Each kind's own part of `blocks`, with all the channels."""
         raise NotImplementedError
 
+    def gather(self, seconds: float) -> None:
+        """Called from another thread: the source may hold blocks back until it has this much."""
+
     def close(self) -> None:
         """Called from another thread, to release at once whatever would outlive the source.
 

@@ -7,11 +7,13 @@ It runs as a script, and so loads neither NumPy nor the rest of the package.
 It prints the input devices as one JSON line, and reads a line with the index of one and a number
 of channels. It answers with a second JSON line, and then with records of one size: the count of
 samples that were lost, and a block of float32 samples. Either line may hold an "error" instead.
+Each further line that it reads says how many records to write at a time.
 """
 
 import json
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +25,7 @@ STALL_SECONDS = 3.0  # a device that has frozen is noticed after once or twice t
 # Sound servers and ALSA's plug-ins offer this many channels or more, whatever lies behind them.
 VIRTUAL_CHANNELS = 32
 MAX_CHANNELS = 64
+PIPE_BYTES = 1 << 18  # holds three stereo blocks at 96 kHz, so that one wake reads them all
 
 
 def block_samples(rate: float) -> int:
@@ -31,7 +34,7 @@ def block_samples(rate: float) -> int:
 
 
 class BlockWriter:
-    """Writes each block from PortAudio's own thread, since waking another costs more than all else.
+    """Writes the blocks from PortAudio's own thread, since waking another costs more than all else.
 
     The parent empties the pipe at once. Should it ever fall behind, PortAudio reports an overflow.
     """
@@ -40,17 +43,26 @@ class BlockWriter:
         self._rate, self._write = rate, write
         self._called_at = time.monotonic()
         self._writing = False
+        self._records: list[bytes] = []
+        self.blocks_in_a_write = 1  # the parent asks for more whenever it would only let them wait
 
     def callback(self, samples: Any, frames: int, _time: object, status: Any) -> None:
         """PortAudio calls this with each block."""
         now, lost = time.monotonic(), 0
         if status.input_overflow:  # PortAudio does not say how much was lost, so the clock must
             lost = min(max(frames, round((now - self._called_at) * self._rate) - frames), 2**31)
-        self._called_at, self._writing = now, True
-        try:
-            self._write(lost.to_bytes(COUNT_BYTES, "little") + samples[:])
-        finally:
-            self._writing = False
+        self._called_at = now
+        self._records.append(lost.to_bytes(COUNT_BYTES, "little") + samples[:])
+        if len(self._records) >= self.blocks_in_a_write:
+            records, self._records, self._writing = self._records, [], True
+            try:
+                self._write(b"".join(records))
+            finally:
+                self._writing = False
+
+    def obey_parent(self) -> None:
+        for line in sys.stdin:
+            self.blocks_in_a_write = int(line)
 
     def wait_until_stalled(self) -> None:
         """Returns when blocks have stopped coming."""
@@ -111,6 +123,10 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
         # policy that one waits its turn, instead of waking twice for each block.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        with suppress(OSError):
+            import fcntl
+
+            fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # from now on nobody reads it, and it would fill
     try:
         stream = sounddevice.RawInputStream(
@@ -124,6 +140,7 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
         stream.start()
     except sounddevice.PortAudioError as error:
         return say({"error": f"{error}; is another program using it?"})
+    threading.Thread(target=writer.obey_parent, daemon=True).start()
     return writer.wait_until_stalled()
 
 

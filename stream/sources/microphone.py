@@ -1,5 +1,6 @@
 """A microphone, read through the child process of capture.py."""
 
+import math
 from collections.abc import Iterator
 from typing import ClassVar
 from weakref import WeakSet
@@ -9,7 +10,7 @@ import numpy as np
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .capture import COUNT_BYTES, block_samples
+from .capture import BLOCK_SECONDS, COUNT_BYTES, block_samples
 from .devices import CaptureProcess, Device, choose_device, find_again
 
 
@@ -54,6 +55,10 @@ class Microphone(Source):
                 lost = int.from_bytes(record[:COUNT_BYTES], "little")
                 yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)
         raise MclnnError("the device stopped delivering audio")
+
+    def gather(self, seconds: float) -> None:
+        if self._capture:
+            self._capture.gather(max(1, math.ceil(seconds / BLOCK_SECONDS - 1e-6)))
 
     def close(self) -> None:
         self.running.discard(self)

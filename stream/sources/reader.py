@@ -63,7 +63,7 @@ class Arrivals:
 class Reader:
     """Queues a source's blocks, and what befalls it, for the loop to take.
 
-    The loop is woken once `step_seconds` of audio wait, and at once for anything else.
+    The loop is woken once a whole step of audio waits, and at once for anything else.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class Reader:
     ) -> None:
         self.source, self._arrivals = source, arrivals
         self.lost_after_seconds = lost_after_seconds
-        self.step_seconds = 0.0
+        self._step_seconds = 0.0
         self.fingerprint: Fingerprint | None = None
         self._identify = False
         self.arrived_at = 0.0  # the wall time at which the last block that was taken came
@@ -104,6 +104,11 @@ class Reader:
             self.watch_afresh()
             self._thread.start()
 
+    def gather(self, step_seconds: float) -> None:
+        """Sets how much audio makes a step. With 0, each block does."""
+        self._step_seconds = step_seconds
+        self.source.gather(step_seconds)
+
     def watch_afresh(self) -> None:
         """Counts the time without audio from now, and reports a loss even if it has done so."""
         self._lost, self._heard_at = False, time.monotonic()
@@ -128,7 +133,7 @@ class Reader:
 
     @property
     def _has_step(self) -> bool:
-        return self._waiting_seconds >= self.step_seconds - 1e-6 or self._fill >= 1
+        return self._waiting_seconds >= self._step_seconds - 1e-6 or self._fill >= 1
 
     def take(self) -> list[Item]:
         """What has come since the last call. If audio is overdue, that is one `Lost`."""

@@ -56,3 +56,12 @@ def test_the_callback_counts_what_an_overflow_lost(monkeypatch):
     for overflow in (False, True, True):
         recorder.callback(b"a", 100, None, SimpleNamespace(input_overflow=overflow))
     assert records == [lost.to_bytes(4, "little") + b"a" for lost in (0, 100, 1_000)]
+
+
+def test_blocks_are_written_together_and_a_smaller_count_holds_from_the_next_block():
+    writes = []
+    recorder = capture.BlockWriter(1_000, writes.append)
+    for block, count in zip(b"abcdefg", (3, 3, 3, 3, 1, 1, 3), strict=True):
+        recorder.blocks_in_a_write = count
+        recorder.callback(bytes([block]), 100, None, SimpleNamespace(input_overflow=False))
+    assert [one.replace(bytes(4), b"") for one in writes] == [b"abc", b"de", b"f"]

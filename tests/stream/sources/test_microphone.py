@@ -2,7 +2,9 @@ import json
 import signal
 import subprocess
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
+from select import select
 
 import numpy as np
 import psutil
@@ -13,6 +15,7 @@ from mclnn.stream import MclnnError, classify
 from mclnn.stream.settings.sources import SourceSettings
 from mclnn.stream.sources.choose import choose_sources
 from mclnn.stream.sources.devices import list_devices
+from mclnn.stream.sources.microphone import Microphone
 from tests.rigs import needs, sounds
 from tests.rigs.commands import Listening, matching, refused, run, started, until
 from tests.rigs.servers import SoundServer
@@ -178,3 +181,16 @@ def test_a_reload_keeps_a_microphone_that_is_no_longer_listed(server, monkeypatc
         assert next(blocks).samples.shape[1] == 2  # of the 32 that a sound server offers
         (server.folder / "alsa.conf").write_text("")  # as ALSA hides a card that is in use
         assert [one.name for one in chosen()] == ["porch"]
+
+
+def test_a_microphone_that_is_asked_to_gather_sends_its_blocks_together(server, monkeypatch):
+    server.start("porch")
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    microphone = Microphone("porch", "porch")
+    with closing(microphone), closing(microphone.blocks()) as blocks:
+        next(blocks)
+        microphone.gather(0.5)
+        pipe = microphone._capture.process.stdout
+        more_waits = [bool(select([pipe], [], [], 0)[0]) for _ in islice(blocks, 25)]
+    assert sum(more_waits) >= 12
