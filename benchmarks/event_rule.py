@@ -57,15 +57,21 @@ def votes_of(model_name: str, folder: Path) -> Votes:
     return votes
 
 
-def starts(votes: Votes, description: Description, settings: Settings) -> dict[str, list[Any]]:
-    """For each recording, the label, the time of decision and the onset of each event."""
+def events(votes: Votes, description: Description, settings: Settings) -> dict[str, list[Any]]:
+    """For each recording, the label, the time of decision, the onset and the end of each event."""
     rules, found = rules_for(settings, SourceSettings(input="scene"), description), {}
     for name, steps in votes.items():
         rule = detector.Detector(description, rules)
         changes = [
             one for step in steps for one in rule.push(step.time, step.votes, step.levels_db)
         ]
-        found[name] = [(one.label, one.decided, one.time) for one in changes if one.type == "start"]
+        found[name], on = [], {}
+        for one in changes + rule.close(steps[-1].time):
+            if one.type == "start":
+                on[one.label] = [one.label, one.decided, one.time]
+                found[name].append(on[one.label])
+            else:
+                on[one.label].append(one.time)
     return found
 
 
@@ -79,18 +85,19 @@ def figures(found: dict[str, list[Any]], folder: Path) -> str:
         for name in ("events", "quiet")
     )
     at_home, on_scene = home.score(in_home, alerts), scene.figures(in_scene, named, len(quiet))
-    onset_errors = [
-        abs(time - onset)
+    errors = [
+        (abs(began - onset), abs(ended - offset))
         for kind, onset, offset in in_home["alone"]
-        for label, decided, time in found["alone"]
+        for label, decided, began, ended in found["alone"]
         if label == kind and onset <= decided <= offset + scene.GRACE_SECONDS
     ]
+    onset_error, end_error = map(fmean, zip(*errors, strict=True))
     return (
         f"home F1 {at_home['alone']['f1']:.3f} and {at_home['talk']['f1']:.3f}, "
         f"{at_home['everyday']['false_alerts_per_hour']:.1f} false an hour; "
         f"scene F1 {on_scene['f1']:.3f} at {on_scene['median_delay_s']:.2f} s, "
         f"{on_scene['false_alarms_per_hour']:.0f} false an hour; "
-        f"onsets {fmean(onset_errors):.2f} s off"
+        f"onsets {onset_error:.2f} s off, and ends {end_error:.2f} s"
     )
 
 
@@ -108,7 +115,7 @@ def main() -> None:
         votes = votes_of(model_name, folder)
         for title, trial in trials.items():
             with trial:
-                row(title, figures(starts(votes, description, Settings()), folder))
+                row(title, figures(events(votes, description, Settings()), folder))
 
 
 if __name__ == "__main__":
