@@ -80,10 +80,11 @@ def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
     missing = round(sum(seconds - line["seconds"] for line in summaries), 3)
     outcome = f"{refused} blocks refused, {missing} s unheard, done {late:.1f} s after the end"
     row(f"{sources} paced pipes for {seconds} s", f"{figures}, {outcome}")
-    lags = [
-        datetime.fromisoformat(line["clock"]).timestamp() - began_by_clock - line["decided"]
-        for line in matching(listener.lines, type="start")
-    ]
+    lags = []
+    for line in matching(listener.lines, type="start"):
+        phase = int(line["source"].rpartition("-")[2]) / sources
+        written = began_by_clock + line["decided"] + (phase - 1) * BLOCK_SECONDS
+        lags.append(datetime.fromisoformat(line["clock"]).timestamp() - written)
     median, tail = np.percentile(lags, [50, 99])
     row("  from its last sample to each start", f"median {median:.2f} s, 99% {tail:.2f} s")
 
