@@ -10,9 +10,13 @@ def after_zeros(frames: Tensor, count: int) -> Tensor:
 
 
 def after_others(frames: Tensor, count: int, before: Tensor) -> Tensor:
-    """Each example behind the last frames of the one that `before` names, or zeros for -1."""
-    past = frames.detach()[before, frames.shape[1] - count :] * (before >= 0)[:, None, None]
-    return torch.cat([past, frames], dim=1)
+    """Each example behind the last frames of the one that `before` names, or zeros for -1.
+
+    Where an example has fewer than `count` frames, zeros come before them.
+    """
+    first = max(0, frames.shape[1] - count)
+    past = frames.detach()[before, first:] * (before >= 0)[:, None, None]
+    return torch.cat([after_zeros(past, count - past.shape[1]), frames], dim=1)
 
 
 def sliding_max(frames: Tensor, size: int) -> Tensor:
