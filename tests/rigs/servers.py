@@ -273,6 +273,11 @@ class SoundServer(Daemon):
             lambda: not subprocess.run(info, env=self.environment, capture_output=True).returncode
         )
 
+    def serve_this_process(self, monkeypatch):
+        """Makes its devices the only ones that the test itself sees."""
+        for name, value in self.environment.items():
+            monkeypatch.setenv(name, value)
+
     def play(self, path, device):
         command = [needs.program("paplay"), f"--device={device}", path]
         self._players.append(subprocess.Popen(command, env=self.environment))

@@ -119,9 +119,8 @@ def test_the_public_sets_are_read_in_their_own_layouts(name, clips, labels, fold
 
 def test_the_shipped_recipe_takes_no_test_data():
     data, collections = needs.shared("data"), load_preset("default-model").data.collections
-    shared = [
-        one for one in collections if one.path not in ("debian", "spoken")
-    ]  # scripts make those
+    made_by_scripts = ("debian", "spoken")
+    shared = [one for one in collections if one.path not in made_by_scripts]
     paths = [clip.path for one in shared for clip, _ in select_clips(data, one)]
     assert len(paths) > 2000
     assert not [path for path in paths if path.name.startswith("tml-")]  # they have no licence

@@ -173,8 +173,7 @@ def test_a_privacy_pause_closes_a_real_microphone_and_a_restart_does_not_open_it
 
     with SoundServer() as server:
         server.start("porch")
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, str(value))
+        server.serve_this_process(monkeypatch)
         others = set(psutil.Process().children())
         with listening(device=["porch"], name="hall") as (controls, output):
             until(lambda: output.told(Status, state="listening"))

@@ -67,8 +67,7 @@ def test_the_settings_are_private_whole_and_never_replace_earlier_ones_without_a
 def test_a_microphone_that_was_tried_by_number_is_kept_by_name(home, capfd, monkeypatch):
     with SoundServer() as server:
         server.start("attic", "porch")
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+        server.serve_this_process(monkeypatch)
         run_here(capfd, "--device", "1", "--install-service")
     [source] = load_settings(home / "mclnn/config.toml", {}).sources
     assert source.device == source.name in ("attic", "porch")

@@ -174,8 +174,7 @@ def test_a_reload_keeps_a_microphone_that_is_no_longer_listed(server, monkeypatc
         return choose_sources([SourceSettings(device=0)], from_settings=True, lost_after_seconds=4)
 
     server.start("porch")
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
+    server.serve_this_process(monkeypatch)
     [microphone] = chosen()
     with closing(microphone), closing(microphone.blocks()) as blocks:
         assert next(blocks).samples.shape[1] == 2  # of the 32 that a sound server offers
@@ -185,8 +184,7 @@ def test_a_reload_keeps_a_microphone_that_is_no_longer_listed(server, monkeypatc
 
 def test_a_microphone_that_is_asked_to_gather_sends_its_blocks_together(server, monkeypatch):
     server.start("porch")
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
+    server.serve_this_process(monkeypatch)
     microphone = Microphone("porch", "porch")
     with closing(microphone), closing(microphone.blocks()) as blocks:
         next(blocks)
