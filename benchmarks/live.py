@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -48,6 +48,13 @@ def latency(_: Path, arguments: argparse.Namespace) -> None:
     row("last sample to JSON line, 600 decisions", f"median {median:.1f} ms, 99% {tail:.1f} ms")
 
 
+class TimedListening(Listening):
+    """Notes in each line when it `arrived`, by the monotonic clock."""
+
+    def parse(self, text: bytes) -> dict[str, Any]:
+        return {**json.loads(text), "arrived": time.monotonic()}
+
+
 def usual_file_limit() -> None:
     """What a shell gives a program unless its user has raised `ulimit -n`."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -60,13 +67,12 @@ def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
     for path in paths:
         os.mkfifo(path)
     flags = (*paths, *RAW, "--model", model)
-    with Listening(*flags, env=USERS_ENVIRONMENT, preexec_fn=usual_file_limit) as listener:
+    with TimedListening(*flags, env=USERS_ENVIRONMENT, preexec_fn=usual_file_limit) as listener:
         with ExitStack() as stack:
             pipes = [stack.enter_context(path.open("wb", 0)) for path in paths]
             for pipe in pipes:
                 os.set_blocking(pipe.fileno(), False)
             meter, began, refused = Meter(listener.process.pid), time.monotonic(), 0
-            began_by_clock = time.time()
             for tick in range(round(seconds / BLOCK_SECONDS)):
                 for number, pipe in enumerate(pipes):  # their phases are spread over the block
                     due = began + (tick + number / sources) * BLOCK_SECONDS
@@ -83,8 +89,8 @@ def paced(folder: Path, model: str, sources: int, seconds: int) -> None:
     lags = []
     for line in matching(listener.lines, type="start"):
         phase = int(line["source"].rpartition("-")[2]) / sources
-        written = began_by_clock + line["decided"] + (phase - 1) * BLOCK_SECONDS
-        lags.append(datetime.fromisoformat(line["clock"]).timestamp() - written)
+        written = began + line["decided"] + (phase - 1) * BLOCK_SECONDS
+        lags.append(line["arrived"] - written)
     median, tail = np.percentile(lags, [50, 99])
     row("  from its last sample to each start", f"median {median:.2f} s, 99% {tail:.2f} s")
 

@@ -26,7 +26,7 @@ def as_float(block: np.ndarray) -> Floats:
     block = block[:, None] if block.ndim == 1 else block
     if block.dtype.kind in "iu":
         half = 2 ** (8 * block.itemsize - 1)
-        floats = block.astype(np.float32) * np.float32(1 / half)
+        floats = np.multiply(block, 1 / half, dtype=np.float32)
         return floats - 1 if block.dtype.kind == "u" else floats
     if not np.vdot(block, block) <= MAX_SAMPLE**2:  # one quick pass, which NaN fails too
         block = np.nan_to_num(block, nan=0, posinf=0, neginf=0).clip(-MAX_SAMPLE, MAX_SAMPLE)

@@ -55,6 +55,7 @@ class FeatureEngine:
 
     provider = "cpu"
     takes_samples = True
+    threads = 0
     step_strides = batch_strides = CPU_BATCH_STRIDES
 
     def __init__(self, model: FeatureModel, sources: int, files: int) -> None:

@@ -72,6 +72,7 @@ class BoundEngine:
     """
 
     takes_samples = False
+    threads = 0
     step_strides = LONG_STEP_STRIDES
 
     def __init__(self, model: Model, sources: int, device: str, *, files: int = 0) -> None:

@@ -1,8 +1,6 @@
 """Engines step a model for many sources at once. Each source's past is one row of the state."""
 
-import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 import numpy as np
@@ -29,6 +27,7 @@ class Engine(Protocol):
     # Any step gives the right scores, but one within these limits is the fastest.
     step_strides: int  # for one row
     batch_strides: int  # over all the rows of a step
+    threads: int  # that are worth starting, to step different rows side by side; mostly none
 
     def step(self, rows: Sequence[int], new: Floats, /) -> tuple[Floats, Floats]:
         """Scores and embeddings [rows, strides, ...] for new frames [rows, frames, mels].
@@ -74,42 +73,28 @@ class _BoundStep:
 
 
 class HostEngine:
-    """The engine for a CPU, where only the rows that have new frames are computed.
-
-    With hundreds of sources, several threads each take some of a step's rows.
-    """
+    """The engine for a CPU, where only the rows that have new frames are computed."""
 
     provider = "cpu"
     takes_samples = False
-    step_strides = CPU_BATCH_STRIDES
+    step_strides = batch_strides = CPU_BATCH_STRIDES
 
     def __init__(self, model: Model, sources: int, *, files: int = 0) -> None:
         self.file_rows = min(files, 1)  # one file fills a batch
         self.rows = sources + self.file_rows
         self._model = model
-        self._thread_count = min(1 + sources // SOURCES_PER_THREAD, usable_cores())
-        self._threads = ThreadPoolExecutor(self._thread_count, "engine")  # they start at need
-        self.batch_strides = CPU_BATCH_STRIDES * self._thread_count
+        self.threads = min(sources // SOURCES_PER_THREAD, usable_cores())
         self._batch_frames = CPU_BATCH_STRIDES * model.description.stride_frames
         self._states = [
             np.zeros((self.rows, *shape), np.float32) for shape in model.state_shapes.values()
         ]
         self._steps: dict[tuple[int, int, int], _BoundStep] = {}  # by first row, rows and frames
 
-    def step(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
-        count, frames, _ = mel.shape
-        parts = min(self._thread_count, count, math.ceil(count * frames / self._batch_frames))
-        if parts <= 1:
-            return self._step_here(rows, mel)
-        shares = np.array_split(rows, parts), np.array_split(mel, parts)
-        scores, embeddings = zip(*self._threads.map(self._step_here, *shares), strict=True)
-        return np.concatenate(scores), np.concatenate(embeddings)
-
     def reset(self, row: int) -> None:
         for state in self._states:
             state[row] = 0
 
-    def _step_here(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
+    def step(self, rows: Sequence[int], mel: Floats) -> tuple[Floats, Floats]:
         first, (count, frames, _) = rows[0], mel.shape
         if count > 1 and list(rows) != list(range(first, first + count)):
             return self._step_scattered(np.array(rows), mel)

@@ -50,6 +50,7 @@ class Session:
         self._live: list[Monitor] = []
         self._batches: deque[RecordingBatch] = deque()
         self._latency_seconds = 0.0
+        self._collected_at = -math.inf
         self._pauses_checked_in = 0  # that second of the wall clock
         self.add(sources)
 
@@ -78,7 +79,10 @@ class Session:
             self._arrivals.wait(min(IDLE_SECONDS, 1.5 * snapshot_seconds))
         woken = time.monotonic()
         if len(self._live) > 1 and not self._batches:
-            time.sleep(min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1)))
+            apart = min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1))
+            if (early := self._collected_at + apart - woken) > 0:
+                time.sleep(early)
+        self._collected_at = time.monotonic()
         if int(time.time()) != self._pauses_checked_in:
             messages += self.apply_pauses()
         due = [monitor for monitor in self._live if not monitor.reader.is_gathering]

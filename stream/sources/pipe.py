@@ -11,6 +11,7 @@ from ...model.audio.pcm import parse_raw
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
+from .paced_pipe import PacedPipe
 
 WRITER_POLL_SECONDS = 0.2
 
@@ -22,10 +23,17 @@ class Pipe(Source):
         super().__init__(name, settings)
         self._path = path
         self._raw = parse_raw(settings.raw) if settings.raw else None
+        self._step_seconds = 0.0
 
     def read(self) -> Iterator[Block]:
-        with open(self._path or 0, "rb", closefd=bool(self._path)) as file:
+        with self._paced(self._path or 0, closefd=bool(self._path)) as file:
             yield from self._decode(file)
+
+    def gather(self, seconds: float) -> None:
+        self._step_seconds = seconds
+
+    def _paced(self, pipe: Path | int, *, closefd: bool = True) -> io.BufferedReader:
+        return io.BufferedReader(PacedPipe(pipe, lambda: self._step_seconds > 0, closefd=closefd))
 
     def _decode(self, file: io.BufferedReader) -> Iterator[Block]:
         try:
@@ -78,7 +86,7 @@ class PersistentPipe(Pipe):
             raise MclnnError(f"{self._path} is not a named pipe; make one there with mkfifo")
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # or it waits for a writer
         os.set_blocking(descriptor, True)
-        return os.fdopen(descriptor, "rb")
+        return self._paced(descriptor)
 
     def _was_replaced(self, file: io.BufferedReader) -> bool:
         assert self._path

@@ -62,7 +62,7 @@ class Detector:
     def __init__(self, description: Description, rules: dict[str, Rule]) -> None:
         self._labels, self._backdrop = description.labels, set(description.roles.backdrop)
         self._heard_through_talk = self._backdrop | set(description.alert_labels)
-        self._background = np.isin(self._labels, BACKGROUND).astype(np.float32)
+        self._background = self._labels.index(BACKGROUND) if BACKGROUND in self._labels else None
         self._step = description.stride_seconds
         self._memory = description.pooled_strides * self._step  # how long a score outlives a sound
         self._fading = min(1, self._step / BACKDROP_SECONDS)
@@ -118,7 +118,6 @@ class Detector:
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             candidates[row][self._labels[column]] = votes.item(row, column)
         changes: list[Change] = []
-        backgrounds = votes.dot(self._background).tolist()
         for row, level_db in enumerate(levels_db):
             time = round(start + (row + 1) * self._step, 6)
             self._follow_level(time, level_db)
@@ -128,7 +127,8 @@ class Detector:
                 backdrop = max((high.get(label, 0) for label in self._backdrop), default=0)
                 self._talk += backdrop * self._fading
                 changes += self._ends(time, level_db, high) + self._starts(time, level_db, high)
-            moment = Moment(level_db, backgrounds[row], bool(rumbles and rumbles[row]))
+            background = 0.0 if self._background is None else votes.item(row, self._background)
+            moment = Moment(level_db, background, bool(rumbles and rumbles[row]))
             changes += self._unknown_sound(time, moment, candidates[row])
         return [change for change in changes if self._rules[change.label].watched]
 

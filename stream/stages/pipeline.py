@@ -2,17 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from ...export.modelfile import Description
 from ...model.audio.conditioning import as_float
+from ...model.audio.frontend import Floats
 from ..engines.models import AnyModel
 from ..messages import Message
 from ..settings import Settings, SourceSettings
 from .gaps import MAX_FILLED_SECONDS
+from .loudness import measure_loudness
 from .rules import Rule, rules_for
-from .scorer import Scorer
+from .scorer import Batch, Scorer
 from .source_stages import Extras, SourceStages, UnbrokenAudio
 
 MOVES_PER_STEP = 8  # sources that change over to a reloaded model; each replays its whole ring
@@ -162,33 +165,32 @@ class Pipeline:
                     can_wait = stages.whole_steps and stretch.end == math.inf
                     if strides >= (longest if can_wait else 1):
                         by_length[strides].append((stages, stretch))
-            for strides, group in by_length.items():
-                most = max(1, scorer.engine.batch_strides // strides)
-                for first in range(0, len(group), most):
-                    messages += self._advance(scorer, group[first : first + most], strides)
+            for batch, result in scorer.scores(self._batches(scorer, by_length)):
+                messages += self._decide(batch, *result)
             waiting = [stages for stages, _ in by_length.get(longest, ())]
         return messages
 
-    def _advance(
-        self, scorer: Scorer, group: list[tuple[SourceStages, UnbrokenAudio]], strides: int
-    ) -> list[Message]:
-        """The whole way: samples, mel frames, scores; then the ring, the vote, events and clips."""
-        front_end, batch = self.model.description.front_end, [stages for stages, _ in group]
-        samples = np.array([stretch.framer.take(strides) for _, stretch in group])
-        frames = self.model.description.frames(samples)  # mel bands, then any other columns
-        new = samples[:, front_end.overlap_samples :]
-        scores, embeddings = scorer.scores(batch, new if scorer.engine.takes_samples else frames)
-        # A decision's level is that of its loudest frame. Lists beat NumPy on so few values.
-        powers = np.add.reduce(frames[..., : front_end.mels], axis=2).tolist()
-        each = frames.shape[1] // strides
+    def _batches(
+        self, scorer: Scorer, by_length: dict[int, list[tuple[SourceStages, UnbrokenAudio]]]
+    ) -> Iterator[Batch]:
+        """Takes that many strides from each source, and computes their frames, batch by batch."""
+        description = self.model.description
+        for strides, alike in by_length.items():
+            most = max(1, scorer.engine.batch_strides // strides)
+            for first in range(0, len(alike), most):
+                group = alike[first : first + most]
+                samples = np.array([stretch.framer.take(strides) for _, stretch in group])
+                new = samples[:, description.front_end.overlap_samples :]
+                yield Batch([stages for stages, _ in group], new, description.frames(samples))
+
+    def _decide(self, batch: Batch, scores: Floats, embeddings: Floats) -> list[Message]:
+        """The rest of the way: each source's ring, vote, events and clips."""
+        sources, samples, frames = batch
+        loudness = measure_loudness(frames, scores.shape[1], self.model.description.front_end)
         messages = []
-        for index, stages in enumerate(batch):
-            levels_db = [
-                10 * math.log10(max(1e-12, *powers[index][first : first + each]))
-                for first in range(0, strides * each, each)
-            ]
+        for index, stages in enumerate(sources):
             stages.embedding = embeddings[index, -1]
-            messages += stages.decide(new[index], frames[index], scores[index], levels_db)
+            messages += stages.decide(samples[index], frames[index], scores[index], loudness[index])
         return messages
 
 

@@ -1,6 +1,10 @@
 """An engine, and which source has which row of its state."""
 
 import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from ...model.audio.frontend import Floats
 from ...model.common.errors import MclnnError
@@ -9,6 +13,20 @@ from ..engines.providers import Provider, open_engine
 from .source_stages import SourceStages
 
 log = logging.getLogger("mclnn")
+
+BATCHES_AHEAD_PER_THREAD = 2  # so that a thread finds its next batch waiting
+
+
+class Batch(NamedTuple):
+    """Sources that step together, and their new audio."""
+
+    sources: list[SourceStages]
+    samples: Floats  # [sources, samples]
+    frames: Floats  # [sources, frames, columns]: mel bands, and then any others
+
+
+Result = tuple[Floats, Floats]  # scores and embeddings, as [sources, decisions, ...]
+Running = deque[tuple[Batch, Callable[[], Result]]]  # each call waits for its batch's result
 
 
 class Scorer:
@@ -19,6 +37,9 @@ class Scorer:
         self.engine = open_engine(model, sources, provider, files=files)
         self.rows: dict[SourceStages, int] = {}
         self._free = list(reversed(range(self.engine.rows)))
+        threads = self.engine.threads
+        self._threads = ThreadPoolExecutor(threads, "engine") if threads else None
+        self._batches_ahead = BATCHES_AHEAD_PER_THREAD * threads
 
     @property
     def has_room(self) -> bool:
@@ -35,21 +56,44 @@ class Scorer:
     def reset(self, stages: SourceStages) -> None:
         self.engine.reset(self.rows[stages])
 
-    def scores(self, batch: list[SourceStages], new: Floats) -> tuple[Floats, Floats]:
-        """Scores and embeddings, as [sources, decisions, ...], for new frames or samples."""
-        rows = [self.rows[stages] for stages in batch]
+    def scores(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Result]]:
+        """Each batch with its result. No two of them may hold the same source.
+
+        Threads, if the engine has any, score the next batches while the caller decides on this one.
+        The caller must put a batch into its sources' rings before it takes the next.
+        """
+        running: Running = deque()
+        for batch in batches:
+            running.append((batch, self._start(batch)))
+            if len(running) > self._batches_ahead:
+                yield self._finish_first(running)
+        while running:
+            yield self._finish_first(running)
+
+    def _start(self, batch: Batch) -> Callable[[], Result]:
+        engine, rows = self.engine, [self.rows[stages] for stages in batch.sources]
+
+        def step() -> Result:
+            return engine.step(rows, batch.samples if engine.takes_samples else batch.frames)
+
+        return self._threads.submit(step).result if self._threads else step
+
+    def _finish_first(self, running: Running) -> tuple[Batch, Result]:
+        batch, result = running.popleft()
         try:
-            return self.engine.step(rows, new)
+            return batch, result()
         except Exception as fault:  # ONNX Runtime's errors share no base class
             try:
                 self.engine = open_engine(self.model, self.engine.rows, self._provider)
                 for stages in self.rows:
                     self._replay(stages)
-                result = self.engine.step(rows, new)
+                scored = self._start(batch)()
             except Exception as error:
                 raise MclnnError(f"the model failed while running: {error}") from fault
             log.warning("the engine failed (%s); going on with %s", fault, self.engine.provider)
-            return result
+            for index, (later, _) in enumerate(list(running)):  # they began on the old engine
+                running[index] = later, self._start(later)
+            return batch, scored
 
     def _replay(self, stages: SourceStages) -> None:
         """Brings a fresh row up to date from the source's ring."""

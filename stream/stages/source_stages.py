@@ -19,10 +19,10 @@ from .clips import ClipCutter
 from .detector import RECENT_SECONDS, SILENT_DB, Change, Detector
 from .gaps import GapFiller
 from .levels import LevelMeter
+from .loudness import Loudness
 from .ring import Framer, Ring
 from .rules import Rule
 from .stillness import Stillness
-from .unknown import RumbleFinder
 from .vote import RunningVote
 
 RECENT_AUDIO_SECONDS = 60.0
@@ -59,7 +59,6 @@ class UnbrokenAudio:
         strides = math.ceil(description.ring_frames / description.stride_frames)
         self.ring = Ring(strides * description.stride_frames, description.frame_size)
         self.stillness = Stillness(front_end.rate)
-        self.rumble = RumbleFinder(front_end)
         self.meter: LevelMeter | None = None  # from its first step on, if levels are measured
         self.recent: deque[Floats] = deque()  # the samples of the latest steps, if they are kept
         self._recent_samples, self._most_recent_samples = 0, RECENT_AUDIO_SECONDS * front_end.rate
@@ -175,7 +174,7 @@ class SourceStages:
         self.last_sample = last
 
     def decide(
-        self, samples: Floats, frames: Floats, scores: Floats, levels_db: list[float]
+        self, samples: Floats, frames: Floats, scores: Floats, loudness: Loudness
     ) -> list[Message]:
         """Takes one step: its samples, its frames, and scores [decisions, labels]."""
         stretch = self.stretch
@@ -185,9 +184,8 @@ class SourceStages:
         stretch.decisions += len(scores)
         if self._extras.recent_audio and not self.whole_steps:
             stretch.remember(samples)
-        votes = self._vote.push(scores)
+        votes, (levels_db, rumbles) = self._vote.push(scores), loudness
         self.votes, self.level_db = votes[-1], levels_db[-1]
-        rumbles = stretch.rumble.find(frames, len(votes))
         changes = self.detector.push(start, votes, levels_db, rumbles)
         if self._extras.scores:
             messages = self._with_scores(changes, start, votes)

@@ -4,10 +4,6 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-
-from ...model.audio.frontend import Floats, FrontEnd, band_edges_hz
-
 LOUD_DB = 14.0  # a loud sound stands this far above the room's level
 ROOM_RISE_DB, ROOM_FALL_DB = 2.0, 6.0  # how far the room's level can move in a second
 DROPOUT_DB = -90.0
@@ -17,8 +13,7 @@ MAX_SECONDS = 600.0  # what goes on for longer is the room's new level
 # A sound that varies less than this, and that the model takes for background, is a new room tone.
 STEADY_DB, BACKGROUND_VOTE = 10.0, 0.6
 SAME_ROOM_DB = 3.0  # steady sound this near the level before a dropout is the same room, back again
-# Wind on the microphone has nearly all its power at low pitches, and lasts longer than a thump.
-RUMBLE_HZ, RUMBLE_SHARE, GUST_SECONDS = 250.0, 0.9, 0.7
+GUST_SECONDS = 0.7  # wind on the microphone is a rumble that lasts longer than a thump
 GUST_BACKGROUND_VOTE = 0.3  # a rumble with a lower vote is some real sound
 
 
@@ -28,19 +23,6 @@ class Moment(NamedTuple):
     level_db: float
     background: float  # the model's vote for it
     rumbles: bool
-
-
-class RumbleFinder:
-    """Tells which decisions hold little but low pitches."""
-
-    def __init__(self, front_end: FrontEnd) -> None:
-        is_low = band_edges_hz(front_end)[1:-1] < RUMBLE_HZ
-        self._weights = (is_low - RUMBLE_SHARE).astype(np.float32)
-
-    def find(self, frames: Floats, decisions: int) -> list[bool]:
-        """Takes the frames of that many decisions. Each begins with the mel bands."""
-        excess = frames[:, : len(self._weights)].dot(self._weights)
-        return (excess.reshape(decisions, -1).sum(axis=1) > 0).tolist()
 
 
 @dataclass

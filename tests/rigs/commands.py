@@ -89,12 +89,15 @@ class Listening:
         self._readers = [
             threading.Thread(target=self._read, args=reader, daemon=True)
             for reader in (
-                (self.process.stdout, self.lines, json.loads),
+                (self.process.stdout, self.lines, self.parse),
                 (self.process.stderr, self.errors, bytes.decode),
             )
         ]
         for reader in self._readers:
             reader.start()
+
+    def parse(self, text):
+        return json.loads(text)
 
     @staticmethod
     def _read(pipe, into, convert):

@@ -7,7 +7,7 @@ from mclnn.export.gpu import NoGpuError
 from mclnn.export.modelfile import load_model
 from mclnn.model.audio.synthetic import trial_signal
 from mclnn.stream.engines.bound_engine import BoundEngine
-from mclnn.stream.engines.engine import SOURCES_PER_THREAD, HostEngine
+from mclnn.stream.engines.engine import HostEngine
 from mclnn.stream.engines.providers import cuda_engine, disagreement
 
 ROWS = 3
@@ -22,12 +22,10 @@ STEPS = st.lists(
 )
 
 
-@pytest.fixture(scope="module", params=["host", "host with threads", "bound to the CPU", "CUDA"])
+@pytest.fixture(scope="module", params=["host", "bound to the CPU", "CUDA"])
 def engine(request, model):
     if request.param == "host":
         return HostEngine(model, ROWS)
-    if request.param == "host with threads":
-        return HostEngine(model, SOURCES_PER_THREAD)
     if request.param != "CUDA":
         return BoundEngine(model, ROWS - 2, "cpu", files=2)
     return cuda_or_skip(model)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mclnn.export.modelfile import load_model
 from mclnn.model.audio.frontend import mel_power
-from mclnn.stream.engines.engine import HostEngine
+from mclnn.stream.engines.engine import SOURCES_PER_THREAD, HostEngine
 from mclnn.stream.messages import Event, Line, Ongoing, Scores
 from mclnn.stream.settings import Settings, SourceSettings, Vote
 from mclnn.stream.stages.pipeline import Pipeline
@@ -90,6 +90,30 @@ def test_an_engine_that_fails_is_rebuilt_from_the_ring(model, caplog):
     faulty = heard(model, samples, cuts=[20_000, 130_000], between=break_engine)
     np.testing.assert_allclose(scores(faulty), scores(heard(model, samples)), atol=1e-4)
     assert "going on with cpu" in caplog.text
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_batches_that_threads_score_ahead_give_what_each_source_would_alone(model, caplog, fails):
+    def failing_step(rows, new):
+        if fails and 14 in rows:
+            raise RuntimeError("it broke")
+        return step(rows, new)
+
+    pipeline = Pipeline(model, CPU, 2 * SOURCES_PER_THREAD, extras=Extras(scores=True))
+    first_engine, messages = pipeline._scorers[0].engine, []
+    assert first_engine.threads
+    step = first_engine.step
+    audio = {str(n): np.roll(sounds.sound("siren"), 999 * n) for n in range(24)}
+    joined = [pipeline.join(name, ANY) for name in audio]
+    for part in (np.s_[:32_000], np.s_[32_000:]):
+        for source in joined:
+            pipeline.push(source, audio[source.name][part, None], 16_000)
+        messages += pipeline.step()
+        first_engine.step = failing_step
+    for source in joined:
+        own = [one for one in messages if one.source == source.name] + pipeline.leave(source)
+        np.testing.assert_allclose(scores(own), scores(heard(model, audio[source.name])), atol=1e-4)
+    assert caplog.text.count("going on with cpu") == fails
 
 
 def test_nothing_from_before_a_gap_is_heard_after_it(model):
