@@ -28,6 +28,7 @@ IDLE_SECONDS = 0.5  # the longest sleep
 LONG_STEP_SECONDS = 0.3
 # With many live sources, waiting a moment lets them step as one batch.
 BATCH_SECONDS_PER_SOURCE, MAX_BATCH_SECONDS = 0.002, 0.05
+CROWD = 32  # from this many live sources on, the loop polls those that allow it
 
 
 class Session:
@@ -50,7 +51,7 @@ class Session:
         self._live: list[Monitor] = []
         self._batches: deque[RecordingBatch] = deque()
         self._latency_seconds = 0.0
-        self._collected_at = -math.inf
+        self._woken_at = -math.inf
         self._pauses_checked_in = 0  # that second of the wall clock
         self.add(sources)
 
@@ -75,16 +76,13 @@ class Session:
             if not self._batches[0].running:
                 self._batches.popleft()
         else:
-            # It is longer than a step, so that the audio ends the wait, and not the clock.
-            self._arrivals.wait(min(IDLE_SECONDS, 1.5 * snapshot_seconds))
-        woken = time.monotonic()
-        if len(self._live) > 1 and not self._batches:
-            apart = min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1))
-            if (early := self._collected_at + apart - woken) > 0:
-                time.sleep(early)
-        self._collected_at = time.monotonic()
+            self._wait(snapshot_seconds)
+        woken = self._woken_at = time.monotonic()
         if int(time.time()) != self._pauses_checked_in:
             messages += self.apply_pauses()
+        if self._arrivals.polled:
+            for monitor in self._live:
+                monitor.reader.poll()
         due = [monitor for monitor in self._live if not monitor.reader.is_gathering]
         for monitor in due:
             messages += monitor.collect()
@@ -158,6 +156,15 @@ class Session:
                 return audio
         raise MclnnError(f"there is no audio of {source} at the moment; it is lost or paused")
 
+    def _wait(self, snapshot_seconds: float) -> None:
+        """Until there may be audio to hear, but no sooner than a batch's time after the last."""
+        if not self._arrivals.polled:
+            # It is longer than a step, so that the audio ends the wait, and not the clock.
+            self._arrivals.wait(min(IDLE_SECONDS, 1.5 * snapshot_seconds))
+        if len(self._live) > 1:
+            apart = min(MAX_BATCH_SECONDS, BATCH_SECONDS_PER_SOURCE * (len(self._live) - 1))
+            time.sleep(max(0, self._woken_at + apart - time.monotonic()))
+
     def _step_seconds(self, monitor: Monitor, snapshot_seconds: float) -> float:
         """How much audio the source is to gather for its next step; 0 takes each block alone."""
         if self._hearing.extras.scores or monitor.state != "listening":
@@ -172,12 +179,14 @@ class Session:
             for source in opening
         ]
         allow_for_readers(len(self._live))
+        self._arrivals.polled = len(self._live) >= CROWD
         return [*(Opened(source.name) for source in opening), *self.apply_pauses()]
 
     def _close_live(self, monitors: list[Monitor], *, stopped: bool) -> list[Message]:
         if not monitors:
             return []
         self._live = [monitor for monitor in self._live if monitor not in monitors]
+        self._arrivals.polled = len(self._live) >= CROWD
         return [message for monitor in monitors for message in monitor.finish(stopped=stopped)]
 
 

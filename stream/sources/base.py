@@ -19,6 +19,7 @@ class Source:
     lossy = False  # it cannot wait for us: what we do not take in time is lost
     endless = False  # its end is a fault, and it is opened again
     bursty = False  # it may send many seconds at once, and then nothing for as long
+    pollable = False  # it has `has_block`, and can hold audio back; known from its first block on
     silence_hint = "check that the sender is not muted"
 
     # Only a recording has these.
@@ -53,6 +54,10 @@ class Source:
     def read(self) -> Iterator[Block]:
         """Each kind's own part of `blocks`, with all the channels."""
         raise NotImplementedError
+
+    def has_block(self) -> bool:
+        """Whether `blocks`, once it has given one, is sure to give the next without waiting."""
+        return False
 
     def gather(self, seconds: float) -> None:
         """Called from another thread: the source may hold blocks back until it has this much."""

@@ -5,13 +5,14 @@ list is fixed when it starts. A process of its own can be killed, silenced and s
 It runs as a script, and so loads neither NumPy nor the rest of the package.
 
 It prints the input devices as one JSON line, and reads a line with the index of one and a number
-of channels. It answers with a second JSON line, and then with records of one size: the count of
-samples that were lost, and a block of float32 samples. Either line may hold an "error" instead.
-Each further line that it reads says how many records to write at a time.
+of channels. It answers with a second JSON line, and then with records: a `HEADER`, and some blocks
+of float32 samples. Either line may hold an "error" instead. Each further line that it reads says
+how many blocks to put in a record.
 """
 
 import json
 import os
+import struct
 import sys
 import threading
 import time
@@ -19,18 +20,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-COUNT_BYTES = 4  # little-endian
+HEADER = struct.Struct("II")  # how many samples were lost just before a record, and its own bytes
 BLOCK_SECONDS = 0.1  # one decision; shorter blocks cost more in waking up than in work
 STALL_SECONDS = 3.0  # a device that has frozen is noticed after once or twice this
 # Sound servers and ALSA's plug-ins offer this many channels or more, whatever lies behind them.
 VIRTUAL_CHANNELS = 32
 MAX_CHANNELS = 64
 PIPE_BYTES = 1 << 18  # holds three stereo blocks at 96 kHz, so that one wake reads them all
-
-
-def block_samples(rate: float) -> int:
-    """The length of every block."""
-    return round(rate * BLOCK_SECONDS)
 
 
 class BlockWriter:
@@ -43,26 +39,34 @@ class BlockWriter:
         self._rate, self._write = rate, write
         self._called_at = time.monotonic()
         self._writing = False
-        self._records: list[bytes] = []
-        self.blocks_in_a_write = 1  # the parent asks for more whenever it would only let them wait
+        self._blocks: list[bytes] = []
+        self._lost = 0  # samples, before the first of those
+        self.blocks_in_a_record = 1  # the parent asks for more whenever it would only let them wait
 
     def callback(self, samples: Any, frames: int, _time: object, status: Any) -> None:
         """PortAudio calls this with each block."""
-        now, lost = time.monotonic(), 0
+        before, self._called_at = self._called_at, time.monotonic()
         if status.input_overflow:  # PortAudio does not say how much was lost, so the clock must
-            lost = min(max(frames, round((now - self._called_at) * self._rate) - frames), 2**31)
-        self._called_at = now
-        self._records.append(lost.to_bytes(COUNT_BYTES, "little") + samples[:])
-        if len(self._records) >= self.blocks_in_a_write:
-            records, self._records, self._writing = self._records, [], True
-            try:
-                self._write(b"".join(records))
-            finally:
-                self._writing = False
+            self._write_record()
+            passed = round((self._called_at - before) * self._rate)
+            self._lost = min(max(frames, passed - frames), 2**31)
+        self._blocks.append(samples[:])
+        if len(self._blocks) >= self.blocks_in_a_record:
+            self._write_record()
+
+    def _write_record(self) -> None:
+        if not self._blocks:
+            return
+        record = b"".join([HEADER.pack(self._lost, sum(map(len, self._blocks))), *self._blocks])
+        self._blocks, self._lost, self._writing = [], 0, True
+        try:
+            self._write(record)
+        finally:
+            self._writing = False
 
     def obey_parent(self) -> None:
         for line in sys.stdin:
-            self.blocks_in_a_write = int(line)
+            self.blocks_in_a_record = int(line)
 
     def wait_until_stalled(self) -> None:
         """Returns when blocks have stopped coming."""
@@ -134,7 +138,7 @@ def record(sounddevice: Any, device: dict[str, Any]) -> None:
             samplerate=device["rate"],
             channels=device["channels"],
             dtype="float32",
-            blocksize=block_samples(device["rate"]),
+            blocksize=round(device["rate"] * BLOCK_SECONDS),
             callback=writer.callback,
         )
         stream.start()

@@ -42,7 +42,7 @@ class CaptureProcess:
     """A running capture.py, which holds PortAudio for us."""
 
     def __init__(self) -> None:
-        self._blocks_in_a_write: int | None = None  # known once it records
+        self._blocks_in_a_record: int | None = None  # known once it records
         self.process = subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("capture.py")],
             stdin=subprocess.PIPE,
@@ -68,13 +68,13 @@ class CaptureProcess:
         assert self.process.stdin
         self.process.stdin.write(b"%d %d\n" % (device.index, channels))
         self._answer()
-        self._blocks_in_a_write = 1
+        self._blocks_in_a_record = 1
 
     def gather(self, blocks: int) -> None:
-        """Has it write this many records at a time, from its next one on."""
+        """Has it put this many blocks in a record, from its next one on."""
         assert self.process.stdin
-        if self._blocks_in_a_write not in (None, blocks):
-            self._blocks_in_a_write = blocks
+        if self._blocks_in_a_record not in (None, blocks):
+            self._blocks_in_a_record = blocks
             with suppress(OSError, ValueError):  # it has ended, which `read` reports
                 self.process.stdin.write(b"%d\n" % blocks)
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .capture import BLOCK_SECONDS, COUNT_BYTES, block_samples
+from .capture import BLOCK_SECONDS, HEADER
 from .devices import CaptureProcess, Device, choose_device, find_again
 
 
@@ -50,10 +50,10 @@ class Microphone(Source):
                 self._capture.start(device, channels)
             except MclnnError as error:
                 raise MclnnError(f"cannot open {self.name}: {error}") from error
-            shape = (block_samples(device.rate), channels)
-            while record := self._capture.read(COUNT_BYTES + 4 * shape[0] * shape[1]):
-                lost = int.from_bytes(record[:COUNT_BYTES], "little")
-                yield Block(np.ndarray(shape, "f4", record, COUNT_BYTES), device.rate, lost)
+            while header := self._capture.read(HEADER.size):
+                lost, size = HEADER.unpack(header)
+                samples = np.frombuffer(self._capture.read(size), "f4").reshape(-1, channels)
+                yield Block(samples, device.rate, lost)
         raise MclnnError("the device stopped delivering audio")
 
     def gather(self, seconds: float) -> None:

@@ -2,8 +2,10 @@
 
 import io
 import os
+import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ...model.audio.decoder import Decoder, NotAudio
@@ -11,7 +13,11 @@ from ...model.audio.pcm import parse_raw
 from ...model.common.errors import MclnnError
 from ..settings.sources import SourceSettings
 from .base import Block, Source
-from .paced_pipe import PacedPipe
+from .polling import POLLABLE_SECONDS
+
+if sys.platform == "linux":
+    import fcntl
+    import termios
 
 WRITER_POLL_SECONDS = 0.2
 
@@ -23,19 +29,20 @@ class Pipe(Source):
         super().__init__(name, settings)
         self._path = path
         self._raw = parse_raw(settings.raw) if settings.raw else None
-        self._step_seconds = 0.0
+        self._descriptor = -1  # of the pipe that is being decoded
 
     def read(self) -> Iterator[Block]:
-        with self._paced(self._path or 0, closefd=bool(self._path)) as file:
+        with open(self._path or 0, "rb", closefd=bool(self._path)) as file:
             yield from self._decode(file)
 
-    def gather(self, seconds: float) -> None:
-        self._step_seconds = seconds
-
-    def _paced(self, pipe: Path | int, *, closefd: bool = True) -> io.BufferedReader:
-        return io.BufferedReader(PacedPipe(pipe, lambda: self._step_seconds > 0, closefd=closefd))
+    def has_block(self) -> bool:
+        return self._raw is not None and _waiting_bytes(self._descriptor) >= self._raw.frame_bytes
 
     def _decode(self, file: io.BufferedReader) -> Iterator[Block]:
+        self._descriptor = file.fileno()
+        if raw := self._raw:  # any other format may need more than has arrived to give a block
+            held_seconds = _capacity_bytes(self._descriptor) / (raw.rate * raw.frame_bytes)
+            self.pollable = held_seconds >= POLLABLE_SECONDS
         try:
             yield from Decoder(self.name, self._raw).read(file)
         except NotAudio as error:
@@ -86,10 +93,22 @@ class PersistentPipe(Pipe):
             raise MclnnError(f"{self._path} is not a named pipe; make one there with mkfifo")
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # or it waits for a writer
         os.set_blocking(descriptor, True)
-        return self._paced(descriptor)
+        return os.fdopen(descriptor, "rb")
 
     def _was_replaced(self, file: io.BufferedReader) -> bool:
         assert self._path
         return not self._path.exists() or not os.path.samestat(
             self._path.stat(), os.fstat(file.fileno())
         )
+
+
+def _capacity_bytes(descriptor: int) -> int:
+    """What a pipe can hold, or 0 where that is not known."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it is no pipe
+            return fcntl.fcntl(descriptor, fcntl.F_GETPIPE_SZ)
+    return 0
+
+
+def _waiting_bytes(descriptor: int) -> int:
+    return int.from_bytes(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)), sys.byteorder)

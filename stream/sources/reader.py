@@ -14,6 +14,7 @@ from ...model.common.errors import MclnnError, explain
 from ...model.common.text import without_password
 from ..fingerprint import Fingerprint
 from .base import Block, Source
+from .polling import Poller
 
 QUEUE_SECONDS = 10.0
 QUEUE_BYTES = 8 << 20
@@ -23,6 +24,7 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.5, 8.0  # the wait doubles from o
 QUIET_AFTER_BURST = 1.5
 MAX_BURST_SECONDS = 30.0
 GATHER_SECONDS = 0.4  # the longest that a block waits for those that would complete its step
+POLL_EARLY_SECONDS = 0.06  # before a step should be whole, so that polls cannot drift ever later
 JOINED_SECONDS = 0.5  # shorter blocks are joined up to this length, which saves calls
 
 
@@ -48,6 +50,7 @@ class Arrivals:
 
     def __init__(self) -> None:
         self._signals: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self.polled = False  # whether the loop calls `Reader.poll`, and so must not sleep here
 
     def wake(self) -> None:
         """Ends the current or the next `wait`. Safe from any thread, and in a signal handler."""
@@ -83,6 +86,7 @@ class Reader:
         self._room = threading.Condition(self._lock)
         self._waiting_for_room = False
         self._stopped = threading.Event()
+        self._poller = Poller(source, self._put_block, self._stopped)
         self._lost = False
         self._heard_at = time.monotonic()
         self._burst_seconds = 0.0
@@ -108,6 +112,13 @@ class Reader:
         """Sets how much audio makes a step. With 0, each block does."""
         self._step_seconds = step_seconds
         self.source.gather(step_seconds)
+
+    def poll(self) -> None:
+        """Reads on the caller's thread, if the source allows that and should have a step by now."""
+        lacking = self._step_seconds - self._waiting_seconds
+        due = self._last_queued_at + lacking - POLL_EARLY_SECONDS
+        if self._fill < 1 and time.monotonic() >= due:
+            self._poller.poll()
 
     def watch_afresh(self) -> None:
         """Counts the time without audio from now, and reports a loss even if it has done so."""
@@ -182,6 +193,8 @@ class Reader:
                     for block in blocks:
                         gave_audio = True
                         self._put_block(block)
+                        if self.source.pollable and self._arrivals.polled:
+                            self._poller.stand_by(blocks)
                         if self._stopped.is_set():
                             return
             except MclnnError as error:

@@ -27,7 +27,7 @@ class Driven:
         for module in (loop, monitor, reader):
             monkeypatch.setattr(module, "time", clock)
         monkeypatch.setattr(reader.Reader, "start", lambda _: None)
-        self._arrivals = SimpleNamespace(wake=self._wake, wait=lambda _: None)
+        self._arrivals = SimpleNamespace(wake=self._wake, wait=lambda _: None, polled=False)
         hearing = Hearing(model, Settings(provider="cpu", **settings), duration)
         self.session = loop.Session([Source("a")], hearing, self._arrivals)
         self.session.turn()

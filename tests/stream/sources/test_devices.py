@@ -55,13 +55,23 @@ def test_the_callback_counts_what_an_overflow_lost(monkeypatch):
     recorder = capture.BlockWriter(1_000, records.append)
     for overflow in (False, True, True):
         recorder.callback(b"a", 100, None, SimpleNamespace(input_overflow=overflow))
-    assert records == [lost.to_bytes(4, "little") + b"a" for lost in (0, 100, 1_000)]
+    assert records == [capture.HEADER.pack(lost, 1) + b"a" for lost in (0, 100, 1_000)]
 
 
 def test_blocks_are_written_together_and_a_smaller_count_holds_from_the_next_block():
     writes = []
     recorder = capture.BlockWriter(1_000, writes.append)
     for block, count in zip(b"abcdefg", (3, 3, 3, 3, 1, 1, 3), strict=True):
-        recorder.blocks_in_a_write = count
+        recorder.blocks_in_a_record = count
         recorder.callback(bytes([block]), 100, None, SimpleNamespace(input_overflow=False))
-    assert [one.replace(bytes(4), b"") for one in writes] == [b"abc", b"de", b"f"]
+    assert [one[capture.HEADER.size :] for one in writes] == [b"abc", b"de", b"f"]
+
+
+def test_blocks_on_the_two_sides_of_an_overflow_are_never_joined(monkeypatch):
+    monkeypatch.setattr(capture, "time", SimpleNamespace(monotonic=lambda: 0))
+    writes = []
+    recorder = capture.BlockWriter(1_000, writes.append)
+    recorder.blocks_in_a_record = 3
+    for block in b"abcde":
+        recorder.callback(bytes([block]), 100, None, SimpleNamespace(input_overflow=block in b"c"))
+    assert writes == [capture.HEADER.pack(0, 2) + b"ab", capture.HEADER.pack(100, 3) + b"cde"]

@@ -4,7 +4,6 @@ import subprocess
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from select import select
 
 import numpy as np
 import psutil
@@ -189,6 +188,4 @@ def test_a_microphone_that_is_asked_to_gather_sends_its_blocks_together(server, 
     with closing(microphone), closing(microphone.blocks()) as blocks:
         next(blocks)
         microphone.gather(0.5)
-        pipe = microphone._capture.process.stdout
-        more_waits = [bool(select([pipe], [], [], 0)[0]) for _ in islice(blocks, 25)]
-    assert sum(more_waits) >= 12
+        assert 0.5 in (len(block.samples) / block.rate for block in islice(blocks, 25))
