@@ -1,8 +1,8 @@
 """Puts the standard alarms into a model's graph: T3, T4, and the chirp of a low battery.
 
 Three convolutions do it. The first finds rhythms in each tone's presence. The second keeps a
-flag up for a while after a rhythm. The third finds what repeats over minutes.
-docs/devices.md gives the method.
+flag up for a while after a rhythm. The third finds what repeats over minutes. Time is their last
+axis, along which a convolution is fastest. docs/devices.md gives the method.
 """
 
 import math
@@ -15,7 +15,7 @@ from ..model.common.labels import CO_ALARM, LOW_BATTERY, SMOKE_ALARM, default_fa
 from .cadence_patterns import PATTERN_STEPS, STEP_SECONDS, Rhythm, rhythm_patterns
 from .cadence_tones import CHIRP_ZONES, ToneChannels, tone_presence
 from .flags import Effect, apply_flags
-from .graph import Builder
+from .graph import Builder, in_blocks
 from .modelfile import Description
 
 PREFIX = "cadence_"
@@ -73,7 +73,8 @@ def add_cadences(graph: onnx.GraphProto, description: Description) -> Descriptio
     builder = Builder(graph, PREFIX)
     presence, channels = tone_presence(builder, description.front_end)
     flags = _rhythm_flags(builder, _rhythms(builder, presence, channels), channels)
-    flags = builder.op("Squeeze", builder.concat([flags, _repeat_flags(builder, flags)], 3), [1])
+    flags = builder.op("Squeeze", builder.concat([flags, _repeat_flags(builder, flags)], 1), [2])
+    flags = builder.op("Transpose", flags, perm=[0, 2, 1])
     scores, effects = builder.widened(NETWORK_SCORES, len(added)), RHYTHM_FLAGS | REPEAT_FLAGS
     builder.op(
         "Max", *apply_flags(builder, scores, flags, [*effects.values()], labels), name="scores"
@@ -95,19 +96,20 @@ def restore_cadences(builder: Builder, scores: str, labels: list[str], base: Des
 
 
 def _rhythms(builder: Builder, presence: str, channels: ToneChannels) -> str:
-    """[sources, patterns, steps, channels]: 1 where a pattern has just ended."""
+    """[sources, patterns, channels, steps]: 1 where a pattern has just ended."""
     patterns = rhythm_patterns()
-    past = [1, PATTERN_STEPS - 1, channels.total]
-    recent = builder.after_past(presence, PREFIX + "tones", past, 2)
+    past = [1, channels.total, PATTERN_STEPS - 1]
+    presence = builder.op("Transpose", presence, perm=[0, 1, 3, 2])
+    recent = builder.after_past(presence, PREFIX + "tones", past, 3)
     weights = np.stack([pattern.weights() for pattern in patterns], axis=1)
     thresholds = np.tile([pattern.threshold for pattern in patterns], 2)
-    margins = builder.op("Conv", recent, weights.reshape(-1, 1, PATTERN_STEPS, 1), -thresholds)
+    margins = builder.op("Conv", recent, weights.reshape(-1, 1, 1, PATTERN_STEPS), -thresholds)
     halves = builder.slice(margins, 1, 0, len(patterns)), builder.slice(margins, 1, len(patterns))
     return builder.ramp(builder.op("Min", *halves), (-RHYTHM_WIDTH, 0))
 
 
 def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str:
-    """[sources, 1, strides, RHYTHM_FLAGS]"""
+    """[sources, RHYTHM_FLAGS, 1, strides]"""
     alarm, half = channels.piezo + channels.low, len(channels.piezo) // 2
     group_zones = [channels.low + channels.muffled, channels.piezo[:half], channels.piezo[half:]]
     # A rhythm on some channels raises these flags, each for so many seconds. Those of a cadence's
@@ -130,32 +132,32 @@ def _rhythm_flags(builder: Builder, rhythms: str, channels: ToneChannels) -> str
         rules.append((Rhythm.CHIRP, [channel], {"not T3": 2.5, flag: 1.2}))
 
     patterns = rhythm_patterns()
-    picks = np.zeros((len(rules), len(patterns), STRIDE_STEPS, channels.total))
-    lengths = np.zeros((len(RHYTHM_FLAGS), len(rules), FLAG_STRIDES, 1))
+    picks = np.zeros((len(rules), len(patterns), channels.total, STRIDE_STEPS))
+    lengths = np.zeros((len(RHYTHM_FLAGS), len(rules), 1, FLAG_STRIDES))
     for row, (rhythm, where, raises) in enumerate(rules):
         for index in np.flatnonzero([pattern.rhythm == rhythm for pattern in patterns]):
-            picks[row, index, :, where] = 1
+            picks[row, index, where] = 1
         for flag, seconds in raises.items():
             strides, weight = round(abs(seconds) / STRIDE_SECONDS), 1 if seconds > 0 else -1e3
-            lengths[[*RHYTHM_FLAGS].index(flag), row, -strides:] = weight
-    found = builder.op("Conv", rhythms, picks, strides=[STRIDE_STEPS, 1])
-    found = builder.after_past(found, PREFIX + "rhythms", [len(rules), FLAG_STRIDES - 1, 1], 2)
-    flags = builder.ramp(builder.op("Conv", found, lengths), (0, 1))
-    return builder.op("Transpose", flags, perm=[0, 3, 2, 1])
+            lengths[[*RHYTHM_FLAGS].index(flag), row, 0, -strides:] = weight
+    found = builder.op("Conv", rhythms, picks, strides=[1, STRIDE_STEPS])
+    found = builder.after_past(found, PREFIX + "rhythms", [len(rules), 1, FLAG_STRIDES - 1], 3)
+    return builder.ramp(builder.op("Conv", found, lengths), (0, 1))
 
 
 def _repeat_flags(builder: Builder, flags: str) -> str:
-    """[sources, 1, strides, REPEAT_FLAGS]"""
+    """[sources, REPEAT_FLAGS, 1, strides]"""
     weights, biases = _repeat_patterns()
-    past = [1, (weights.shape[1] - 1) * REPEAT_TAP_STRIDES, len(KEPT_FLAGS)]
-    kept = builder.slice(flags, 3, 0, len(KEPT_FLAGS))
-    recent = builder.after_past(kept, PREFIX + "repeats", past, 2)
-    kernels = weights[:, None, :, None]
-    sums = builder.op("Conv", recent, kernels, biases, dilations=[REPEAT_TAP_STRIDES, 1])
-    picks = np.zeros((2, len(weights), 1, len(KEPT_FLAGS)))
-    picks[0, 0, 0, : len(GROUP_FLAGS)] = picks[1, 1:, 0, len(GROUP_FLAGS) :] = 1
-    repeats = builder.op("Conv", builder.ramp(sums, (0, 0.1)), picks)
-    return builder.op("Transpose", repeats, perm=[0, 3, 2, 1])
+    past = [1, len(KEPT_FLAGS), (weights.shape[1] - 1) * REPEAT_TAP_STRIDES]
+    kept = builder.slice(flags, 1, 0, len(KEPT_FLAGS))
+    kept = builder.op("Reshape", kept, [0, 1, len(KEPT_FLAGS), -1])
+    recent = builder.after_past(kept, PREFIX + "repeats", past, 3)
+    filling = (0, in_blocks(len(weights)) - len(weights))  # with patterns that never match
+    kernels, biases = np.pad(weights, (filling, (0, 0)))[:, None, None], np.pad(biases, filling)
+    sums = builder.op("Conv", recent, kernels, biases, dilations=[1, REPEAT_TAP_STRIDES])
+    picks = np.zeros((2, len(kernels), len(KEPT_FLAGS), 1))
+    picks[0, 0, : len(GROUP_FLAGS)] = picks[1, 1:, len(GROUP_FLAGS) :] = 1
+    return builder.op("Conv", builder.ramp(sums, (0, 0.1)), picks)
 
 
 def _repeat_patterns() -> tuple[np.ndarray, np.ndarray]:

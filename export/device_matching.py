@@ -10,16 +10,10 @@ import numpy as np
 
 from ..model.devices import Template, peaks
 from ..model.devices.template import PATTERN_STEPS
-from .graph import Builder
+from .graph import Builder, in_blocks
 
 THRESHOLD_WIDTH = 0.01  # a match climbs from 0 to 1 over this much, from its threshold on
 DB = 20 / math.log(10)  # in one unit of a magnitude's natural logarithm
-BLOCK = 16
-
-
-def in_blocks(channels: int) -> int:
-    """Rounds up to where ONNX Runtime's fast convolution, one filter to a channel, applies."""
-    return math.ceil(channels / BLOCK) * BLOCK
 
 
 def pattern_matches(builder: Builder, templates: list[Template], mels: int) -> str:

@@ -11,9 +11,9 @@ from ..model.common.errors import UsageError
 from ..model.devices import MAX_TEMPLATES, Template, peaks
 from ..model.network.architecture import BACKGROUND
 from .cadences import restore_cadences
-from .device_matching import in_blocks, pattern_matches
+from .device_matching import pattern_matches
 from .flags import Effect, apply_flags
-from .graph import Builder
+from .graph import Builder, in_blocks
 from .modelfile import NEXT, Description
 
 PREFIX = "devices_"

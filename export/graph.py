@@ -1,5 +1,6 @@
 """A small builder for ONNX graphs that keep their past as explicit state."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from .modelfile import FORMAT_VERSION, METADATA_KEY, NEXT, Description, Model
 from .runtime import open_session
 
 OPSET, IR_VERSION = 18, 10
+CHANNEL_BLOCK = 16
 END = np.iinfo(np.int64).max
 
 Operand = str | float | Sequence[int] | np.ndarray
@@ -18,6 +20,11 @@ Operand = str | float | Sequence[int] | np.ndarray
 
 def float_value(name: str, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, TensorProto.FLOAT, list(shape))
+
+
+def in_blocks(channels: int) -> int:
+    """Rounds up to where ONNX Runtime's fast convolutions apply."""
+    return math.ceil(channels / CHANNEL_BLOCK) * CHANNEL_BLOCK
 
 
 class Builder:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...model.audio.frontend import Floats, decibels
@@ -14,7 +15,9 @@ POLES_HZ = (20.598997, 107.65265, 737.86223, 12194.217)  # of the A weighting, i
 FAST_SECONDS = 0.125  # the time constant of the standard's "fast" reading
 READING_SECONDS = 0.01  # between two readings
 TAPS = 4096  # of the filter; at 16 kHz, enough to follow the weighting down to 10 Hz
-BLOCK_SAMPLES = 8 * TAPS  # filtered at once, by overlap-save
+# The filter runs by overlap-save, on several blocks at once, which NumPy transforms side by side.
+BLOCK_SAMPLES, BLOCKS = 4 * TAPS, 8
+HOP_SAMPLES = BLOCK_SAMPLES - TAPS
 
 
 def a_weighting(hz: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -34,6 +37,15 @@ def _filter_spectrum(rate: int) -> NDArray[np.complex64]:
     return np.fft.rfft(np.fft.fftshift(response), BLOCK_SAMPLES).astype(np.complex64)
 
 
+def _weighted(samples: Floats, rate: int) -> Floats:
+    """Filters up to `BLOCKS` hops, behind the `TAPS` samples that the filter looks back on."""
+    padded = np.pad(samples, (0, TAPS + BLOCKS * HOP_SAMPLES - len(samples)))
+    blocks = sliding_window_view(padded, BLOCK_SAMPLES)[::HOP_SAMPLES]
+    # With its default scaling, NumPy's transform takes twice as long on 32-bit samples.
+    spectra = np.fft.rfft(blocks, norm="ortho") * _filter_spectrum(rate)
+    return np.asarray(np.fft.irfft(spectra, norm="ortho")[:, TAPS:], np.float32).ravel()
+
+
 class LevelMeter:
     """Measures unbroken audio. Its levels are in dBFS, where a mean square of 1 reads 0."""
 
@@ -41,8 +53,8 @@ class LevelMeter:
         self._source, self._rate = source, rate
         self._reading_samples = round(READING_SECONDS * rate)
         self._reading_seconds = self._reading_samples / rate
-        # A block begins with the samples that the filter looks back on, and gives whole readings.
-        self._step = (BLOCK_SAMPLES - TAPS) // self._reading_samples * self._reading_samples
+        # As many whole readings as are filtered at once.
+        self._step = BLOCKS * HOP_SAMPLES // self._reading_samples * self._reading_samples
         self._waiting = [np.zeros(TAPS // 2, np.float32)]
         self._waiting_samples = TAPS // 2
         self._end = 0.0  # of the latest sample, in seconds since 1970
@@ -71,13 +83,9 @@ class LevelMeter:
     def _measure(self, samples: Floats, *, last: bool) -> list[MinuteLevels]:
         minutes = []
         while len(samples) >= TAPS + (self._reading_samples if last else self._step):
-            block = samples[: TAPS + self._step]
-            count = (len(block) - TAPS) // self._reading_samples
-            # With its default scaling, NumPy's transform takes twice as long on 32-bit samples.
-            spectrum = np.fft.rfft(block, BLOCK_SAMPLES, norm="ortho") * _filter_spectrum(
-                self._rate
-            )
-            weighted = np.fft.irfft(spectrum, norm="ortho")[TAPS:]
+            part = samples[: TAPS + self._step]
+            count = (len(part) - TAPS) // self._reading_samples
+            weighted = _weighted(part, self._rate)
             readings = weighted[: count * self._reading_samples].reshape(count, -1)
             powers = np.einsum("ij,ij->i", readings, readings) / self._reading_samples
             minutes += self._add(powers, self._end - (len(samples) - TAPS // 2) / self._rate)

@@ -1,5 +1,6 @@
 """Pipes that the loop of a crowd reads itself."""
 
+import io
 import os
 import threading
 from contextlib import ExitStack
@@ -29,7 +30,7 @@ def polled():
         arrivals.polled = True
         reader = Reader(source_for("audio", from_settings=False, raw=raw), arrivals, 60)
         stack.callback(reader.stop)
-        writer = stack.enter_context(Path("audio").open("wb", 0))
+        writer = stack.enter_context(io.FileIO("audio", "w"))
         writer.write(bytes(8))
         until(reader.take)
         return reader, writer
