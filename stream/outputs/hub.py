@@ -68,12 +68,11 @@ class Hub:
         """Gives the snapshots and ticks that are due, and returns the shortest time between
         snapshots that any output wants.
         """
-        now, shortest, due = time.monotonic(), math.inf, []
+        now, due = time.monotonic(), []
         for output in self._outputs:
-            if (seconds := output.snapshot_seconds) is not None:
-                shortest = min(shortest, seconds)
-                if now - self._shown_at[output] >= EARLY * seconds:
-                    due.append(output)
+            seconds = output.snapshot_seconds
+            if seconds is not None and now - self._shown_at[output] >= EARLY * seconds:
+                due.append(output)
         if due:
             snapshot = take_snapshot(lambda name: any(output.wants_mel(name) for output in due))
             deliveries = tuple(one for output in self._outputs for one in output.deliveries())
@@ -85,7 +84,9 @@ class Hub:
             self._ticked_at = now
             for output in self._outputs:
                 output.tick()
-        return shortest
+        # An output that was in a hurry for this snapshot is content again by now.
+        wanted = [output.snapshot_seconds for output in self._outputs]
+        return min([seconds for seconds in wanted if seconds is not None], default=math.inf)
 
     def abandon(self) -> None:
         """Closes outputs that were never configured, so that their ports are free again."""

@@ -6,6 +6,7 @@ import os
 import secrets
 import socket
 from dataclasses import dataclass
+from email.utils import formatdate
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -175,6 +176,7 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 for name, value in self._access.headers.items():
                     headers.setdefault(name, value)
+                headers["date"] = formatdate(usegmt=True)
             await send(message)
 
         app = self._app

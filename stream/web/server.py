@@ -48,10 +48,7 @@ class _RestingUvicorn(uvicorn.Server):
         self.stop: Future[None] = Future()
 
     async def main_loop(self) -> None:
-        stop = asyncio.wrap_future(self.stop)
-        while not stop.done():
-            await self.on_tick(0)  # renews the Date header
-            await asyncio.wait([stop], timeout=1)
+        await asyncio.wrap_future(self.stop)
 
 
 class Server:
@@ -65,6 +62,7 @@ class Server:
             limit_concurrency=max_viewers + SPARE_CONNECTIONS,
             proxy_headers=False,
             server_header=False,
+            date_header=False,  # it would need a wake each second; `Guard` adds it
             # A stranger's malformed request is not worth a line. The routes log their own faults.
             log_config=None,
             log_level="critical",

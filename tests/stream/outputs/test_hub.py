@@ -47,6 +47,16 @@ def test_a_snapshot_is_made_only_for_an_output_that_wants_one_and_holds_every_ou
     assert watcher.told[0].deliveries == (Delivery("told"), Delivery("lossy", 3, 2))
 
 
+def test_an_output_that_wanted_one_snapshot_at_once_does_not_hurry_the_next_turn():
+    class Hurried(Output):
+        name, snapshot_seconds = "hurried", 0
+
+        def show(self, snapshot):
+            self.snapshot_seconds = 0.3
+
+    assert Hub([Hurried()], Controls()).show(lambda _: Snapshot(())) == 0.3
+
+
 def test_ends_come_before_a_new_set_up_and_starts_after_it():
     output = Told()
     Hub([output], Controls()).configure("set-up", [START, END])

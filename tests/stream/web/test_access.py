@@ -6,7 +6,8 @@ import re
 import socket
 import stat
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 import pytest
@@ -180,6 +181,12 @@ def test_every_answer_forbids_loading_from_elsewhere(served):
         policy = served.ask(path).headers["content-security-policy"]
         assert policy.startswith("default-src 'none'") and policy.endswith("frame-ancestors 'none'")
         assert set(re.findall("'(.*?)'", policy)) == {"none", "self", "script"}
+
+
+def test_every_answer_has_one_date(served):
+    for path in ("/", "/api/events", "/nothing"):
+        [date] = served.ask(path).headers.get_all("date")
+        assert abs(parsedate_to_datetime(date) - datetime.now(UTC)) < timedelta(minutes=5)
 
 
 def test_a_port_that_is_in_use_is_named(serve, served):
