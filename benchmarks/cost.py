@@ -11,6 +11,7 @@ from mclnn.export.graph import Builder, empty_model, float_value
 from mclnn.export.modelfile import Model, load_model
 from mclnn.export.runtime import open_session
 from mclnn.model.common.errors import run_command
+from mclnn.stream.engines.engine import CPU_BATCH_STRIDES
 from mclnn.stream.engines.providers import Provider
 from mclnn.stream.settings import Settings, SourceSettings
 from mclnn.stream.sources.demo import demo_audio
@@ -75,7 +76,7 @@ def against_baselines(model: Model) -> None:
     plain, paper = baselines.plain_design(), load_model("esc10")
     half_second = AUDIO[: yamnet.PATCH_HOP_SAMPLES + yamnet.FRONT_END.overlap_samples]
     ours = {
-        "a long file": listening(model, 1, 64, files=True),
+        "a long file": listening(model, 1, CPU_BATCH_STRIDES, files=True),
         "one live source": listening(model, 1, 1),
         "64 live sources, each": listening(model, 64, 1),
         "one live source, in steps of 0.3 s": listening(model, 1, USUAL_STRIDES),

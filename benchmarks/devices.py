@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from mclnn.export.modelfile import load_model
+from mclnn.stream.engines.engine import CPU_BATCH_STRIDES
 
 from .cost import USUAL_STRIDES, costs, listening
 from .data import shared_tool
@@ -14,10 +15,10 @@ from .report import machine, row
 def added_cost(taught: Path) -> None:
     """CPU time from samples to events, with the devices against without."""
     models = {"default": load_model(), "taught": load_model(str(taught))}
-    for name, strides in (("a long file", 64), ("live", USUAL_STRIDES), ("live, each stride", 1)):
-        works = {
-            key: listening(one, 1, strides, files=strides == 64) for key, one in models.items()
-        }
+    steps = {"a long file": CPU_BATCH_STRIDES, "live": USUAL_STRIDES, "live, each stride": 1}
+    for name, strides in steps.items():
+        files = strides == CPU_BATCH_STRIDES
+        works = {key: listening(one, 1, strides, files=files) for key, one in models.items()}
         spent = costs(works, turns=7)
         row(f"CPU that the devices add, {name}", f"{spent['taught'] / spent['default'] - 1:.0%}")
 

@@ -12,7 +12,7 @@ from mclnn.export.graph import model_from, proto_of
 from mclnn.export.modelfile import Model, load_model
 from mclnn.model.audio.decoder import read_audio
 from mclnn.model.audio.frontend import Floats, mel_power
-from mclnn.stream.engines.engine import HostEngine
+from mclnn.stream.engines.engine import CPU_BATCH_STRIDES, HostEngine
 
 from .cost import costs, listening
 from .data import fold_clips, hear_scene, make_scene, shared_tool
@@ -61,7 +61,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder, model = Path(temporary), load_model(name)
         models = {"float": model, "int8": quantised(model, folder / "int8.onnx")}
-        for sources, strides in ((1, 64), (1, 1), (64, 1)):
+        for sources, strides in ((1, CPU_BATCH_STRIDES), (1, 1), (64, 1)):
             ms = costs({kind: listening(one, sources, strides) for kind, one in models.items()})
             row(f"{sources} sources, {strides} strides a step", f"{ms['int8'] / ms['float']:.2f}")
         make_scene(folder, 4)

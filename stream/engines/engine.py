@@ -12,7 +12,7 @@ from ...model.audio.frontend import Floats
 from ...model.common.processes import usable_cores
 
 LONG_STEP_STRIDES = 32  # on a GPU, files go in steps of this length, and live sources in steps of 1
-CPU_BATCH_STRIDES = 64  # more would spill out of the cache
+CPU_BATCH_STRIDES = 128  # more would take memory, and save next to nothing
 SOURCES_PER_THREAD = 200  # about half of what one core keeps up with
 KEPT_STEPS = 32  # of different sizes, each with its buffers
 
