@@ -90,7 +90,7 @@ class LevelMeter:
             powers = np.einsum("ij,ij->i", readings, readings) / self._reading_samples
             minutes += self._add(powers, self._end - (len(samples) - TAPS // 2) / self._rate)
             samples = samples[count * self._reading_samples :]
-        self._waiting, self._waiting_samples = [samples], len(samples)
+        self._waiting, self._waiting_samples = [samples.copy()], len(samples)
         return minutes
 
     def _add(self, powers: Floats, began: float) -> list[MinuteLevels]:
