@@ -186,5 +186,4 @@ class Monitor(SourceFeed):
 
 def _clips(samples: np.ndarray) -> bool:
     extremes = np.array([samples.min(), samples.max()], samples.dtype)
-    [lowest], [highest] = as_float(extremes).tolist()
-    return bool(max(-lowest, highest) >= CLIPPING)
+    return bool((np.abs(as_float(extremes)) >= CLIPPING).any())

@@ -115,6 +115,8 @@ class Reader:
 
     def poll(self) -> None:
         """Reads on the caller's thread, if the source allows that and should have a step by now."""
+        if not self.source.pollable:
+            return
         lacking = self._step_seconds - self._waiting_seconds
         due = self._last_queued_at + lacking - POLL_EARLY_SECONDS
         if self._fill < 1 and time.monotonic() >= due:

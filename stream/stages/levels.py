@@ -38,8 +38,8 @@ def _filter_spectrum(rate: int) -> NDArray[np.complex64]:
 
 
 def _weighted(samples: Floats, rate: int) -> Floats:
-    """Filters up to `BLOCKS` hops, behind the `TAPS` samples that the filter looks back on."""
-    padded = np.pad(samples, (0, TAPS + BLOCKS * HOP_SAMPLES - len(samples)))
+    """Filters what follows the first `TAPS` samples, and zeros up to a whole hop."""
+    padded = np.pad(samples, (0, (TAPS - len(samples)) % HOP_SAMPLES))
     blocks = sliding_window_view(padded, BLOCK_SAMPLES)[::HOP_SAMPLES]
     # With its default scaling, NumPy's transform takes twice as long on 32-bit samples.
     spectra = np.fft.rfft(blocks, norm="ortho") * _filter_spectrum(rate)

@@ -184,7 +184,8 @@ class SourceStages:
         stretch.decisions += len(scores)
         if self._extras.recent_audio and not self.whole_steps:
             stretch.remember(samples)
-        votes, (levels_db, rumbles) = self._vote.push(scores), loudness
+        levels_db, rumbles = loudness
+        votes = self._vote.push(scores)
         self.votes, self.level_db = votes[-1], levels_db[-1]
         changes = self.detector.push(start, votes, levels_db, rumbles)
         if self._extras.scores:

@@ -188,4 +188,5 @@ def test_a_microphone_that_is_asked_to_gather_sends_its_blocks_together(server, 
     with closing(microphone), closing(microphone.blocks()) as blocks:
         next(blocks)
         microphone.gather(0.5)
-        assert 0.5 in (len(block.samples) / block.rate for block in islice(blocks, 25))
+        seconds = [len(block.samples) / block.rate for block in islice(blocks, 13)]
+    assert seconds.count(0.5) >= 3

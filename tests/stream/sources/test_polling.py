@@ -44,9 +44,8 @@ def test_a_poll_reads_whole_samples_on_its_own_thread_and_never_waits(polled, mo
     reader, writer = polled()
     writer.write(RAMP.tobytes()[:1_001])
     [first] = until(lambda: reader.poll() or reader.take())
-    for byte in RAMP.tobytes()[1_001:1_002], b"":  # a sample, by halves
-        writer.write(byte)
-        reader.poll()
+    writer.write(RAMP.tobytes()[1_001:1_002])  # half a sample is too little to read
+    reader.poll()
     writer.write(RAMP.tobytes()[1_002:])
     reader.poll()
     [second] = reader.take()
